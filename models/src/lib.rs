@@ -1,0 +1,1 @@
+//! The vocabulary that the other crates share.

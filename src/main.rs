@@ -1,0 +1,3 @@
+//! The `kinefold` command.
+
+fn main() {}
