@@ -1,1 +1,25 @@
 //! The vocabulary that the other crates share.
+//!
+//! A sensor at a [`Placement`] gives [`Sample`]s, which are aligned into [`Frame`]s. The tracker turns each frame
+//! into an [`Estimate`]: a [`Pose`] of the one skeleton, its clinical [`Angle`]s and its [`Joint`] centres.
+//! Frames and signs are defined in `docs/frames-and-angles.md`.
+
+mod angles;
+mod estimate;
+mod motion;
+mod names;
+mod placement;
+mod pose;
+pub mod rotation;
+mod sample;
+mod skeleton;
+
+pub use angles::{Angle, Angles};
+pub use estimate::{Activity, AngleEstimate, Estimate, Source};
+pub use motion::{AngleTable, Motion, Truth};
+pub use names::UnknownName;
+pub use placement::{Placement, Placements};
+pub use pose::Pose;
+pub use rotation::{Rotation, Vector};
+pub use sample::{Frame, GRAVITY_M_S2, Reading, Sample};
+pub use skeleton::{Body, Joint, Segment};

@@ -1,0 +1,97 @@
+//! What the tracker says about one instant.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Angle, Joint, Placements, Pose, Segment, Vector};
+
+/// What the wearer is doing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Activity {
+    /// The model's activity with this index.
+    Taught(usize),
+    /// Movement that fits nothing taught.
+    #[default]
+    Unknown,
+    /// Still for two seconds, and not in a taught hold.
+    Rest,
+}
+
+impl Activity {
+    /// The label in tables, given the model's activity names.
+    pub fn label(self, taught: &[String]) -> &str {
+        match self {
+            Self::Taught(index) => taught.get(index).map_or("unknown", String::as_str),
+            Self::Unknown => "unknown",
+            Self::Rest => "rest",
+        }
+    }
+}
+
+/// What a value rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    /// Working sensors on the segment, or on both sides of the joint.
+    Measured,
+    /// The model.
+    Inferred,
+}
+
+impl Source {
+    /// The word in tables.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Inferred => "inferred",
+        }
+    }
+}
+
+/// One clinical angle with its uncertainty.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct AngleEstimate {
+    /// The angle.
+    pub degrees: f64,
+    /// Its standard deviation.
+    pub sd_degrees: f64,
+    /// What it rests on.
+    pub source: Source,
+}
+
+/// The tracker's answer for one frame. What neither the model nor the sensors know is `None`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// The frame's time.
+    pub time_s: f64,
+    /// What the wearer is doing.
+    pub activity: Activity,
+    /// The probability of that label, from 0 to 1.
+    pub confidence: f64,
+    /// Whether the sensors were calibrated on this wearer.
+    pub calibrated: bool,
+    /// The sensors that are sending.
+    pub live: Placements,
+    /// The posture, facing +X. Only the segments that have a source mean anything.
+    pub pose: Pose,
+    /// Indexed by [`Segment::index`].
+    pub segments: [Option<Source>; Segment::COUNT],
+    /// Indexed by [`Angle::index`].
+    pub angles: [Option<AngleEstimate>; Angle::COUNT],
+    /// Indexed by [`Joint::index`]. The pelvis is above the origin and the lowest point is at height zero.
+    pub joints_m: [Option<Vector>; Joint::COUNT],
+}
+
+impl Default for Estimate {
+    fn default() -> Self {
+        Self {
+            time_s: 0.0,
+            activity: Activity::Unknown,
+            confidence: 0.0,
+            calibrated: false,
+            live: Placements::default(),
+            pose: Pose::default(),
+            segments: [None; Segment::COUNT],
+            angles: [None; Angle::COUNT],
+            joints_m: [None; Joint::COUNT],
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Rotations in a right-handed world with Z up.
+
+use std::f64::consts::{PI, TAU};
+
+use nalgebra::{Quaternion, UnitQuaternion, Vector3};
+
+/// A rotation. Its name gives both frames, target first: `world_from_sensor`.
+pub type Rotation = UnitQuaternion<f64>;
+/// A vector in three dimensions.
+pub type Vector = Vector3<f64>;
+
+/// A turn about the X axis.
+pub fn about_x(angle_rad: f64) -> Rotation {
+    Rotation::from_axis_angle(&Vector::x_axis(), angle_rad)
+}
+
+/// A turn about the Y axis.
+pub fn about_y(angle_rad: f64) -> Rotation {
+    Rotation::from_axis_angle(&Vector::y_axis(), angle_rad)
+}
+
+/// A turn about the Z axis.
+pub fn about_z(angle_rad: f64) -> Rotation {
+    Rotation::from_axis_angle(&Vector::z_axis(), angle_rad)
+}
+
+/// The same angle within ±π.
+pub fn wrap(angle_rad: f64) -> f64 {
+    if angle_rad.abs() <= PI { angle_rad } else { (angle_rad + PI).rem_euclid(TAU) - PI }
+}
+
+/// The turn about Z that is nearest to `rotation`. Unlike a yaw angle it stays defined for someone lying down.
+pub fn twist_rad(rotation: &Rotation) -> f64 {
+    wrap(2.0 * rotation.k.atan2(rotation.w))
+}
+
+/// The rotation as seen in a mirror that swaps left and right.
+pub fn mirror(rotation: &Rotation) -> Rotation {
+    Rotation::new_unchecked(Quaternion::new(rotation.w, -rotation.i, rotation.j, -rotation.k))
+}
+
+/// The shortest rotation that turns the direction of `from` onto that of `to`; half a turn if they are opposite.
+pub fn between(from: &Vector, to: &Vector) -> Rotation {
+    let lengths = from.norm() * to.norm();
+    let halfway = Quaternion::from_parts(lengths + from.dot(to), from.cross(to));
+    Rotation::try_new(halfway, 1e-9 * lengths).unwrap_or_else(|| {
+        let across = from.cross(&Vector::ith(from.iamin(), 1.0));
+        Rotation::try_new(Quaternion::from_imag(across), 0.0).unwrap_or_default()
+    })
+}
+
+/// The frame whose Z axis lies along `z` and whose Y axis is as near to `y` as that allows.
+pub fn from_z_and_y(z: &Vector, y: &Vector) -> Rotation {
+    let swing = between(&Vector::z(), z);
+    let across = swing.inverse_transform_vector(y);
+    swing * about_z((-across.x).atan2(across.y))
+}
