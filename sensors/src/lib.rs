@@ -1,5 +1,23 @@
-//! From sensors to frames: the [`Aligner`] gathers time-ordered samples into one frame an instant.
+//! From the bytes of worn sensors to frames.
+//!
+//! A [`Source`] says which [`Device`] is worn where and how it is reached. [`Sensors`] reads every source with tokio,
+//! decodes it with the device's [`Codec`], stamps the readings on one clock and gives them out in time order, while
+//! a [`StatusBoard`] says how each sensor is doing. The [`Aligner`] gathers samples, live or recorded, into frames.
+//! An [`Emulator`] stands in for a device, down to its bytes.
 
 mod align;
+mod clock;
+pub mod devices;
+mod driver;
+mod emulator;
+mod merge;
+mod sensors;
+mod source;
+mod status;
 
 pub use align::{Aligner, frames};
+pub use devices::{Codec, Device};
+pub use emulator::{Emulator, play};
+pub use sensors::Sensors;
+pub use source::{Link, Source, SourceError};
+pub use status::{State, Status, StatusBoard};
