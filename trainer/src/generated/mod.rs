@@ -33,7 +33,7 @@ pub fn takes(seed: u64, duration_s: f64) -> Vec<(&'static str, Motion)> {
     let take = |(at, script): (usize, &Script)| {
         let mut stage = Stage::new(seed, 100.0 * at as f64);
         stage.perform(script, duration_s);
-        (script.name, stage.motion)
+        (script.name, stage.finish())
     };
     ACTIVITIES.iter().enumerate().map(take).collect()
 }
@@ -42,7 +42,7 @@ pub fn takes(seed: u64, duration_s: f64) -> Vec<(&'static str, Motion)> {
 pub fn performance(seed: u64, bout_s: f64) -> (Motion, Vec<Stretch>) {
     let mut stage = Stage::new(seed, 5000.0);
     let stretches = ACTIVITIES.iter().map(|script| stage.perform(script, bout_s)).collect();
-    (stage.motion, stretches)
+    (stage.finish(), stretches)
 }
 
 /// A person and what they have done so far.
@@ -64,6 +64,21 @@ impl Stage {
         let body = Body { origin_m: origin_m.map(|origin| origin * scale), tip_m: tip_m.map(|tip| tip * scale) };
         let motion = Motion { rate_hz: RATE_HZ, body, poses: Vec::new(), pelvis_m: Vec::new() };
         Self { drift, drift_from_s, scale, walked_m: 0.0, motion }
+    }
+
+    /// A body has mass: this rounds off, over about 30 ms, the corners where the weight changes feet.
+    fn finish(mut self) -> Motion {
+        let Motion { poses, pelvis_m, .. } = &mut self.motion;
+        for _ in 0..6 {
+            for frame in 1..poses.len() {
+                poses[frame - 1] = poses[frame - 1].toward(&poses[frame], 0.5);
+                pelvis_m[frame - 1] = pelvis_m[frame - 1].lerp(&pelvis_m[frame], 0.5);
+            }
+            // Each pass shifts time by half a frame, so the next goes the other way.
+            poses.reverse();
+            pelvis_m.reverse();
+        }
+        self.motion
     }
 
     fn now_s(&self) -> f64 {

@@ -86,6 +86,6 @@ pub(super) fn walking(now: &Moment, stand: Figure) -> Figure {
     figure.feet = [left, right];
     // Straight knees would snap as the weight changes feet in the short first and last steps.
     let stepping = keyed(now.phase, &[(0.0, 0.0), (0.2, 1.0), (last - 0.2, 1.0), (last, 0.0)]);
-    let soft_deg = stepping * (9.0 - 7.0 * path.pace(phase));
+    let soft_deg = stepping * 8.0 * (1.0 - path.pace(phase));
     figure.set(&[(KneeFlexionL, left_knee + soft_deg), (KneeFlexionR, right_knee + soft_deg)])
 }
