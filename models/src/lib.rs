@@ -2,12 +2,15 @@
 //!
 //! A sensor at a [`Placement`] gives [`Sample`]s, which are aligned into [`Frame`]s. The tracker turns each frame
 //! into an [`Estimate`]: a [`Pose`] of the one skeleton, its clinical [`Angle`]s and its [`Joint`] centres.
-//! Frames and signs are defined in `docs/frames-and-angles.md`.
+//! A [`MotionModel`] holds what training learned. Frames and signs are defined in `docs/frames-and-angles.md`.
 
 mod angles;
 mod estimate;
+mod model;
+mod model_file;
 mod motion;
 mod names;
+mod outputs;
 mod placement;
 mod pose;
 pub mod rotation;
@@ -16,6 +19,9 @@ mod skeleton;
 
 pub use angles::{Angle, Angles};
 pub use estimate::{Activity, AngleEstimate, Estimate, Source};
+pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node, Seat, Seats};
+pub use model_file::ModelFileError;
+pub use outputs::Outputs;
 pub use motion::{AngleTable, Motion, Truth};
 pub use names::UnknownName;
 pub use placement::{Placement, Placements};

@@ -32,6 +32,25 @@ impl Pose {
         segment.parent().map_or(self[segment], |parent| self[parent].inverse() * self[segment])
     }
 
+    /// The axes, in the world, about which small turns of a segment's joint are counted.
+    ///
+    /// They are the segment's own, except that the forearm's leave out pronation, so that Y stays the elbow's hinge.
+    pub fn world_from_joint(&self, segment: Segment) -> Rotation {
+        match segment {
+            Segment::ForearmL | Segment::ForearmR => {
+                let hinge = self.parent_from(segment).inverse_transform_vector(&Vector::y());
+                self[segment] * about_z((-hinge.x).atan2(hinge.y))
+            }
+            _ => self[segment],
+        }
+    }
+
+    /// The turn of one joint, about [`Self::world_from_joint`], that sets it as it is in `other`.
+    pub fn joint_turn_to(&self, other: &Self, segment: Segment) -> Vector {
+        let in_segment = (self.parent_from(segment).inverse() * other.parent_from(segment)).scaled_axis();
+        self.world_from_joint(segment).inverse_transform_vector(&(self[segment] * in_segment))
+    }
+
     /// The direction that the pelvis faces, anticlockwise from +X.
     pub fn heading_rad(&self) -> f64 {
         twist_rad(&self[Segment::Pelvis])

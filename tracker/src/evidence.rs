@@ -1,0 +1,108 @@
+//! The prediction likelihood: how badly each node's predicted readings fit the sensors.
+
+use std::ops::Range;
+
+use kinefold_models::{Channel, Method, MotionModel, Seats};
+
+use crate::Senses;
+use crate::lanes::{LANES, Lanes, Tiles, add_scaled, ln, squared_distances};
+
+/// A channel further off than this squared distance says no more. It also keeps a product over all of them finite.
+const FARTHEST: f32 = 18.0;
+/// The weight of the squared change of pose in the published method's temporal smoothness term.
+const SMOOTHNESS: f32 = 0.1;
+
+/// The current readings, and their cost at every node of every activity.
+pub struct Evidence {
+    pub spans: Vec<Range<usize>>,
+    /// Whether each channel is being heard.
+    pub heard: Vec<bool>,
+    /// Scaled cues; those of channels that are not heard are left for the filter to fill in.
+    pub readings: Vec<f32>,
+    whitened: Vec<f32>,
+    nodes: Tiles,
+    /// The nodes' poses, for the smoothness term.
+    poses: Option<Tiles>,
+    /// Negative log-likelihood for a heard channel, on average.
+    costs: Vec<Lanes>,
+    /// For each tile of nodes, each channel's whitened squared distance.
+    distances: Vec<Lanes>,
+}
+
+impl Evidence {
+    pub fn new(model: &MotionModel) -> Self {
+        let spans = Channel::spans(&model.channels);
+        let nodes = || model.activities.iter().flat_map(|activity| &activity.nodes);
+        let width = model.reading_width();
+        let whitened = nodes().map(|node| {
+            let mut row = vec![0.0; width];
+            for (channel, span) in model.channels.iter().zip(&spans) {
+                channel.whiten(&node.readings[span.clone()], &mut row[span.clone()]);
+            }
+            row
+        });
+        let tiles = nodes().count().div_ceil(LANES);
+        let smooths = model.method == Method::Paper;
+        Self {
+            nodes: Tiles::new(width, whitened),
+            poses: smooths.then(|| Tiles::new(model.outputs.width(), nodes().map(|node| &node.outputs))),
+            heard: vec![false; spans.len()],
+            readings: vec![0.0; width],
+            whitened: vec![0.0; width],
+            costs: vec![[0.0; LANES]; tiles],
+            distances: vec![[0.0; LANES]; tiles * spans.len()],
+            spans,
+        }
+    }
+
+    /// Reads the sensors and scores every node. `previous` is the last frame's pose, if there was one.
+    #[inline(always)]
+    pub fn update(&mut self, model: &MotionModel, senses: &Senses, seats: &Seats, previous: Option<&[f32]>) {
+        for ((channel, span), heard) in model.channels.iter().zip(&self.spans).zip(&mut self.heard) {
+            let sense = senses.get(channel.placement).filter(|sense| sense.gives(channel.cue));
+            *heard = sense.is_some();
+            if let Some(sense) = sense {
+                let at = channel.placement.index();
+                let seat = model.seats[at].and(seats[at]).map(|seat| seat.segment_from_sensor).unwrap_or_default();
+                let numbers = &mut self.readings[span.clone()];
+                sense.write(channel.cue, &seat, numbers);
+                numbers.iter_mut().zip(&channel.scale).for_each(|(number, scale)| *number *= scale);
+                channel.whiten(numbers, &mut self.whitened[span.clone()]);
+            }
+        }
+
+        let share = 1.0 / self.heard.iter().filter(|&&heard| heard).count().max(1) as f32;
+        let tiles = self.nodes.iter().zip(self.distances.chunks_exact_mut(self.spans.len()));
+        for ((tile, distances), costs) in tiles.zip(&mut self.costs) {
+            let (mut sums, mut products) = ([0.0; LANES], [1.0; LANES]);
+            for ((span, &heard), distances) in self.spans.iter().zip(&self.heard).zip(distances) {
+                if heard {
+                    *distances = squared_distances(&tile[span.clone()], &self.whitened[span.clone()]);
+                    for lane in 0..LANES {
+                        sums[lane] += distances[lane];
+                        products[lane] *= 1.0 + distances[lane].min(FARTHEST);
+                    }
+                }
+            }
+            // Heavy tails for each channel let a stiff limb or a slipped strap lose its vote without spoiling the rest.
+            for lane in 0..LANES {
+                costs[lane] = share * if model.method == Method::Paper { sums[lane] } else { ln(products[lane]) };
+            }
+        }
+        if let Some((poses, previous)) = self.poses.as_ref().zip(previous) {
+            for (tile, costs) in poses.iter().zip(&mut self.costs) {
+                add_scaled(costs, &squared_distances(tile, previous), SMOOTHNESS);
+            }
+        }
+    }
+
+    /// Every node's cost, activity after activity.
+    pub fn costs(&self) -> &[f32] {
+        self.costs.as_flattened()
+    }
+
+    /// A heard channel's whitened squared distance from a node.
+    pub fn distance(&self, node: usize, channel: usize) -> f32 {
+        self.distances[node / LANES * self.spans.len() + channel][node % LANES]
+    }
+}

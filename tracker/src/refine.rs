@@ -1,0 +1,197 @@
+//! Turns the expected pose until the limbs agree with the sensors that they wear.
+//!
+//! This is an iterated Kalman update of the joints' turns. Each sensor measures two components of tilt, and a
+//! heading up to its offset. Joints with no sensor move as far as their errors are known to go with the others'.
+
+use kinefold_models::rotation::{about_z, twist_rad};
+use kinefold_models::{Angle, Placement, Placements, Pose, Rotation, Seats, Segment, Vector};
+
+use crate::Senses;
+use crate::doubt::{Doubt, FREEDOMS};
+use crate::gaussian::Rows;
+use crate::headings::{ANY_RAD2, Headings, Offsets, centred};
+use crate::lanes::add_scaled;
+
+const MOST_ROWS: usize = 3 * Placement::COUNT;
+const MOST_PASSES: usize = 4;
+/// A pass that moves no joint further than this leaves a negligible second-order error.
+const SETTLED_RAD: f64 = 0.17;
+/// While a limb's tilt is further off than this, its heading means little.
+const TILTED_RAD: f64 = 0.5;
+/// The error of a sensor's own orientation filter.
+const SENSOR_SD_RAD: f64 = 0.015;
+
+/// For each joint, the rows of the matrix that turns its axes into the world's.
+type Axes = [[Vector; 3]; Segment::COUNT];
+
+pub struct Refiner {
+    pub doubt: Doubt,
+    headings: Headings,
+    /// Two tilt rows for each sensor, then a heading row for each. After the measurements' covariance, a row holds
+    /// its covariance with every freedom, then its residual.
+    rows: Rows,
+    /// The number of rows, and how many of them have been eliminated.
+    count: usize,
+    used: usize,
+    axes: Axes,
+}
+
+impl Refiner {
+    pub fn new() -> Self {
+        Self {
+            doubt: Doubt { covariance: [[0.0; FREEDOMS]; FREEDOMS] },
+            headings: Headings::new(),
+            rows: Rows::with_capacity(MOST_ROWS, MOST_ROWS + FREEDOMS + 1),
+            count: 0,
+            used: 0,
+            axes: [[Vector::zeros(); 3]; Segment::COUNT],
+        }
+    }
+
+    /// The pose that best fits `expected`, within [`Self::doubt`], and the sensors `worn`, which are live and seated.
+    #[inline(always)]
+    pub fn refine(&mut self, step_s: Option<f64>, expected: &Pose, senses: &Senses, seats: &Seats, worn: Placements) -> Pose {
+        let heading = |placement| senses.get(placement).filter(|sense| sense.has_heading && worn.contains(placement));
+        self.headings.advance(step_s, |placement| heading(placement).map(|sense| sense.slip_rad));
+        let mut sensors = [Placement::Head; Placement::COUNT];
+        sensors.iter_mut().zip(worn.iter()).for_each(|(slot, placement)| *slot = placement);
+        let sensors = &sensors[..worn.len()];
+        let tilts = 2 * sensors.len();
+
+        let (mut pose, mut offsets) = (*expected, None);
+        let mut turns = [Vector::zeros(); Segment::COUNT];
+        for pass in 0..MOST_PASSES {
+            let worst_tilt_rad = self.linearise(&pose, &turns, sensors, senses, seats);
+            self.rows.eliminate(0..tilts);
+            self.used = tilts;
+            if offsets.is_none() && (worst_tilt_rad < TILTED_RAD || pass > 0) {
+                offsets = Some(self.headings.observe(sensors, &self.seen_headings(tilts)));
+            }
+            if let Some(offsets) = &offsets {
+                self.admit_headings(tilts, offsets);
+            }
+
+            let mut best = [0.0; FREEDOMS];
+            for row in (0..self.used).map(|row| &self.rows[row][self.count..]) {
+                add_scaled(&mut best, &row[..FREEDOMS], row[FREEDOMS]);
+            }
+            let steps = Segment::ALL.map(|segment| Vector::from_column_slice(&best[3 * segment.index()..][..3]) - turns[segment.index()]);
+            pose = self.turned(&pose, &steps);
+            if offsets.is_some() && steps.iter().all(|step| step.norm_squared() < SETTLED_RAD.powi(2)) {
+                break;
+            }
+            turns = Segment::ALL.map(|segment| -pose.joint_turn_to(expected, segment));
+        }
+        pose
+    }
+
+    /// Fills the rows for a pose that is `turns` from the expected one, and returns the largest error of tilt.
+    #[inline(always)]
+    fn linearise(&mut self, pose: &Pose, turns: &[Vector; Segment::COUNT], sensors: &[Placement], senses: &Senses, seats: &Seats) -> f64 {
+        self.axes = Segment::ALL.map(|segment| {
+            let matrix = pose.world_from_joint(segment).to_rotation_matrix().into_inner();
+            [0, 1, 2].map(|axis| matrix.row(axis).transpose())
+        });
+        let (count, axes) = (3 * sensors.len(), &self.axes);
+        self.count = count;
+        self.rows.reset(count, count + FREEDOMS + 1);
+        let row_of = |sensor: usize, axis: usize| if axis < 2 { 2 * sensor + axis } else { 2 * sensors.len() + sensor };
+        let mut worst_tilt_rad = 0.0f64;
+        for (at, placement) in sensors.iter().enumerate() {
+            let Some((sense, seat)) = senses.get(*placement).zip(seats[placement.index()]) else { continue };
+            let miss = sense.world_from_sensor * (pose[placement.segment()] * seat.segment_from_sensor).inverse();
+            let heading_rad = twist_rad(&miss);
+            let tilt = (about_z(-heading_rad) * miss).scaled_axis();
+            worst_tilt_rad = worst_tilt_rad.max(tilt.norm());
+            for (axis, mut residual) in [tilt.x, tilt.y, heading_rad].into_iter().enumerate() {
+                let (between_rows, with_freedoms) = self.rows[row_of(at, axis)].split_at_mut(count);
+                for joint in placement.segment().chain().map(Segment::index) {
+                    let slope = &axes[joint][axis];
+                    residual += slope.dot(&turns[joint]);
+                    for (covariance, &slope) in self.doubt.covariance[3 * joint..][..3].iter().zip(slope.iter()) {
+                        add_scaled(&mut with_freedoms[..FREEDOMS], covariance, slope);
+                    }
+                }
+                with_freedoms[FREEDOMS] = residual;
+
+                // The covariance with each segment's turn in the world, which adds up from the pelvis outward.
+                let mut with_segments = [Vector::zeros(); Segment::COUNT];
+                for segment in Segment::ALL {
+                    let with_joint = Vector::from_column_slice(&with_freedoms[3 * segment.index()..][..3]);
+                    let inherited = segment.parent().map_or(Vector::zeros(), |parent| with_segments[parent.index()]);
+                    with_segments[segment.index()] = inherited + Vector::from(axes[segment.index()].map(|row| row.dot(&with_joint)));
+                }
+                for (other, placement) in sensors.iter().enumerate() {
+                    for (axis, &covariance) in with_segments[placement.segment().index()].iter().enumerate() {
+                        between_rows[row_of(other, axis)] = covariance;
+                    }
+                }
+                let is_blind = axis == 2 && !sense.has_heading;
+                between_rows[row_of(at, axis)] += SENSOR_SD_RAD.powi(2) + seat.sd_rad.powi(2) + if is_blind { 1e4 } else { 0.0 };
+            }
+        }
+        worst_tilt_rad
+    }
+
+    /// What the heading rows say once tilt is accounted for.
+    #[inline(always)]
+    fn seen_headings(&self, first: usize) -> Offsets {
+        let mut seen = Offsets { mean_rad: [0.0; Placement::COUNT], covariance: [[0.0; Placement::COUNT]; Placement::COUNT] };
+        for (at, row) in (first..self.count).map(|row| &self.rows[row]).enumerate() {
+            seen.mean_rad[at] = row[self.count + FREEDOMS];
+            seen.covariance[at][..self.count - first].copy_from_slice(&row[first..self.count]);
+        }
+        seen
+    }
+
+    /// Conditions on the headings, less their offsets and the unknown direction in which the wearer faces.
+    #[inline(always)]
+    fn admit_headings(&mut self, first: usize, offsets: &Offsets) {
+        let (count, last) = (self.count, self.count + FREEDOMS);
+        let residuals = centred(count - first, |at| {
+            let row = &self.rows[first + at];
+            (row[last] - offsets.mean_rad[at], row[first + at] + offsets.covariance[at][at])
+        });
+        for (at, row) in (first..count).enumerate() {
+            let row = &mut self.rows[row];
+            row[first..count].iter_mut().zip(offsets.covariance[at]).for_each(|(entry, offset)| *entry += offset + ANY_RAD2);
+            row[last] = residuals[at];
+        }
+        self.rows.eliminate(first..count);
+        self.used = count;
+    }
+
+    /// The pose after each joint has turned by its step, carrying along all that hangs from it.
+    #[inline(always)]
+    fn turned(&self, pose: &Pose, steps: &[Vector; Segment::COUNT]) -> Pose {
+        let mut carried = Pose::default();
+        for segment in Segment::ALL {
+            let own = Vector::from(self.axes[segment.index()].map(|row| row.dot(&steps[segment.index()])));
+            let inherited = segment.parent().map_or(Rotation::identity(), |parent| carried[parent]);
+            carried[segment] = inherited * Rotation::from_scaled_axis(own);
+        }
+        Pose { world_from_segment: Segment::ALL.map(|segment| carried[segment] * pose[segment]) }
+    }
+
+    /// An angle of the pose that [`Self::refine`] last returned, and its variance.
+    #[inline(always)]
+    pub fn angle_rad(&self, pose: &Pose, angle: Angle) -> (f64, f64) {
+        let (value_rad, slope) = angle.measure(pose);
+        let far = angle.distal();
+        let in_world = pose[far.segment()] * slope;
+        let near = far.proximal().map(Placement::segment);
+        // At most two joints lie between neighbouring placements.
+        let mut slopes = [(0, 0.0); 6];
+        for (slots, joint) in slopes.chunks_exact_mut(3).zip(far.segment().chain().take_while(|&segment| Some(segment) != near)) {
+            let [x, y, z] = &self.axes[joint.index()];
+            let in_joint = x * in_world.x + y * in_world.y + z * in_world.z;
+            for (axis, slot) in slots.iter_mut().enumerate() {
+                *slot = (3 * joint.index() + axis, in_joint[axis]);
+            }
+        }
+        let along = |values: &[f64]| slopes.iter().map(|&(freedom, slope)| values[freedom] * slope).sum::<f64>();
+        let before: f64 = slopes.iter().map(|&(freedom, slope)| slope * along(&self.doubt.covariance[freedom])).sum();
+        let explained: f64 = (0..self.used).map(|row| along(&self.rows[row][self.count..]).powi(2)).sum();
+        (value_rad, (before - explained).max(0.0))
+    }
+}

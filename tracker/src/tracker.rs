@@ -1,0 +1,162 @@
+//! One wearer's tracking, from frames to estimates.
+
+use std::sync::Arc;
+
+use kinefold_models::{
+    Activity, Angle, AngleEstimate, Body, Estimate, Frame, Joint, Method, MotionModel, Placement, Placements, Pose, Seats, Segment, Source,
+};
+
+use crate::Senses;
+use crate::doubt::{model_errors_rad, unknown_variance};
+use crate::recogniser::Recogniser;
+use crate::refine::Refiner;
+
+/// Stillness for this long is rest.
+const REST_S: f64 = 2.0;
+/// The standard deviation of an angle that could be anything.
+const WIDEST_DEG: f64 = 90.0;
+
+/// Why a frame was refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TrackError {
+    /// The frame has a sensor that the model was not trained with.
+    #[error("the model does not know a sensor at {placement}: it was trained with {known}; leave that sensor out, or train with it")]
+    UnknownSensor {
+        /// Where the sensor is worn.
+        placement: Placement,
+        /// The model's sensors.
+        known: Placements,
+    },
+}
+
+/// Tracks one wearer.
+pub struct Tracker {
+    arch: pulp::Arch,
+    senses: Senses,
+    seats: Seats,
+    body: Body,
+    recogniser: Option<Recogniser>,
+    errors_rad: Vec<f32>,
+    refiner: Box<Refiner>,
+    estimate: Estimate,
+}
+
+impl Tracker {
+    /// A tracker that expects the sensors to sit as they did in the model's training.
+    pub fn new(model: Option<Arc<MotionModel>>) -> Self {
+        Self {
+            arch: pulp::Arch::new(),
+            senses: Senses::default(),
+            seats: model.as_ref().map(|model| model.seats).unwrap_or_default(),
+            body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
+            errors_rad: vec![0.0; model.as_ref().map_or(0, |model| model.outputs.freedoms())],
+            recogniser: model.map(Recogniser::new),
+            refiner: Box::new(Refiner::new()),
+            estimate: Estimate::default(),
+        }
+    }
+
+    /// Takes the next frame.
+    pub fn step(&mut self, frame: &Frame) -> Result<&Estimate, TrackError> {
+        if let Some(known) = self.recogniser.as_ref().map(|recogniser| recogniser.model.placements())
+            && let Some(placement) = frame.placements().iter().find(|&placement| !known.contains(placement))
+        {
+            return Err(TrackError::UnknownSensor { placement, known });
+        }
+        let step_s = self.senses.update(frame);
+        self.estimate.time_s = frame.time_s;
+        self.estimate.live = self.senses.live();
+        let arch = self.arch;
+        arch.dispatch(
+            #[inline(always)]
+            || self.recognise(step_s),
+        );
+        arch.dispatch(
+            #[inline(always)]
+            || self.find_pose(step_s),
+        );
+        Ok(&self.estimate)
+    }
+
+    #[inline(always)]
+    fn recognise(&mut self, step_s: Option<f64>) {
+        let mut label = (Activity::Unknown, 1.0);
+        if let Some(recogniser) = &mut self.recogniser {
+            recogniser.step(step_s, &self.senses, &self.seats);
+            model_errors_rad(recogniser, &mut self.errors_rad);
+            label = recogniser.activity();
+        }
+        if self.senses.still_s() >= REST_S && !self.recogniser.as_ref().is_some_and(Recogniser::is_in_hold) {
+            label = (Activity::Rest, 1.0);
+        }
+        (self.estimate.activity, self.estimate.confidence) = label;
+    }
+
+    #[inline(always)]
+    fn find_pose(&mut self, step_s: Option<f64>) {
+        let recogniser = self.recogniser.as_ref();
+        let expected = recogniser.and_then(|recogniser| recogniser.model.outputs.pose(&recogniser.outputs));
+        let unknown = recogniser.map_or(1.0, |recogniser| f64::from(recogniser.unknown()));
+        // The published method reads its pose off the manifold alone, so it measures no joint.
+        let refines = recogniser.is_none_or(|recogniser| recogniser.model.method == Method::Full);
+        let worn: Placements = self.estimate.live.iter().filter(|placement| refines && self.seats[placement.index()].is_some()).collect();
+
+        let taught = recogniser.filter(|_| expected.is_some());
+        self.refiner.doubt.update(taught.map(|taught| (self.errors_rad.as_slice(), taught.model.error_correlation.as_slice())), unknown, worn);
+        let pose = self.refiner.refine(step_s, &expected.unwrap_or_default(), &self.senses, &self.seats, worn);
+
+        let estimate = |(value_rad, variance): (f64, f64), source| AngleEstimate {
+            degrees: value_rad.to_degrees(),
+            sd_degrees: variance.sqrt().to_degrees().min(WIDEST_DEG),
+            source,
+        };
+        let inferred = expected.map(|_| Source::Inferred);
+        for (slot, angle) in self.estimate.angles.iter_mut().zip(Angle::ALL) {
+            let source = if angle.is_measured_by(worn) { Some(Source::Measured) } else { inferred };
+            *slot = source.map(|source| estimate(self.refiner.angle_rad(&pose, angle), source));
+        }
+        if let Some(recogniser) = recogniser {
+            let outputs = &recogniser.model.outputs;
+            let taught = outputs.angle_part(&recogniser.outputs).iter().zip(outputs.angle_part(&self.errors_rad));
+            for (angle, (&value_rad, &error_rad)) in outputs.angles.iter().zip(taught).filter(|(angle, _)| !angle.is_measured_by(worn)) {
+                let variance = f64::from(error_rad).powi(2) + unknown_variance(angle.distal().segment(), unknown);
+                self.estimate.angles[angle.index()] = Some(estimate((value_rad.into(), variance), Source::Inferred));
+            }
+        }
+
+        self.estimate.segments = [inferred; Segment::COUNT];
+        for placement in worn.iter() {
+            self.estimate.segments[placement.segment().index()] = Some(Source::Measured);
+        }
+        self.place_joints(pose.facing_forward());
+    }
+
+    /// A joint is placed if every segment that leads to it is known.
+    fn place_joints(&mut self, pose: Pose) {
+        let segments = &mut self.estimate.segments;
+        if segments[Segment::Chest.index()].is_some() {
+            for carried in [Segment::Lumbar, Segment::ClavicleL, Segment::ClavicleR] {
+                segments[carried.index()] = Some(Source::Inferred);
+            }
+        }
+        let joints_m = pose.joints_m(&self.body);
+        for (slot, joint) in self.estimate.joints_m.iter_mut().zip(Joint::ALL) {
+            let (segment, is_tip) = joint.site();
+            let skipped = usize::from(!is_tip && segment != Segment::Pelvis);
+            *slot = segment.chain().skip(skipped).all(|link| segments[link.index()].is_some()).then_some(joints_m[joint.index()]);
+        }
+        let lowest_m = self.estimate.joints_m.iter().flatten().map(|joint| joint.z).fold(f64::MAX, f64::min);
+        self.estimate.joints_m.iter_mut().flatten().for_each(|joint| joint.z -= lowest_m);
+        self.estimate.pose = pose;
+    }
+
+    /// Each taught activity's share of the particles' weight.
+    pub fn shares(&self) -> &[f32] {
+        self.recogniser.as_ref().map_or(&[], |recogniser| &recogniser.filter.shares)
+    }
+
+    /// Every particle as (activity, node of that activity, weight).
+    pub fn particles(&self) -> impl Iterator<Item = (usize, usize, f32)> + '_ {
+        self.recogniser.iter().flat_map(|recogniser| recogniser.filter.particles())
+    }
+}
