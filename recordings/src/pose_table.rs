@@ -1,0 +1,120 @@
+//! The pose table: estimates out, and true angles in.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use kinefold_models::{Angle, AngleTable, Angles, Estimate, Joint};
+
+use crate::motion::{MAX_FRAMES, RATES_HZ};
+use crate::table::Table;
+use crate::{AtomicFile, Error, Result, RowWriter};
+
+/// Writes one row for each estimate.
+pub struct PoseTableWriter {
+    output: Output,
+    path: PathBuf,
+    activity_names: Vec<String>,
+    row: RowWriter,
+}
+
+enum Output {
+    File(AtomicFile),
+    Stream(Box<dyn Write + Send>),
+}
+
+impl PoseTableWriter {
+    /// Starts a file, which appears only on [`finish`](Self::finish).
+    pub fn create(path: &Path, activity_names: &[String]) -> Result<Self> {
+        Ok(Self::start(Output::File(AtomicFile::create(path)?), path, activity_names))
+    }
+
+    /// Starts a table on standard output or another stream, which is handed each row whole.
+    pub fn new(stream: impl Write + Send + 'static, activity_names: &[String]) -> Self {
+        Self::start(Output::Stream(Box::new(stream)), Path::new("the pose table"), activity_names)
+    }
+
+    fn start(output: Output, path: &Path, activity_names: &[String]) -> Self {
+        let first = ["time_s", "activity", "confidence", "calibrated"].map(String::from);
+        let angles = Angle::ALL.map(|angle| ["deg", "sd_deg", "source"].map(|part| format!("{angle}_{part}")));
+        let joints = Joint::ALL.map(|joint| ["x", "y", "z"].map(|axis| format!("{joint}_{axis}_m")));
+        let mut row = RowWriter::default();
+        row.header(first.iter().chain(angles.as_flattened()).chain(joints.as_flattened()));
+        Self { output, path: path.into(), activity_names: activity_names.to_vec(), row }
+    }
+
+    /// Adds a row.
+    pub fn write(&mut self, estimate: &Estimate) -> Result<()> {
+        let row = &mut self.row;
+        row.exact(estimate.time_s).text(estimate.activity.label(&self.activity_names));
+        row.fixed::<3>(estimate.confidence).word(if estimate.calibrated { "1" } else { "0" });
+        for angle in &estimate.angles {
+            match angle {
+                Some(angle) => row.fixed::<2>(angle.degrees).fixed::<2>(angle.sd_degrees).word(angle.source.name()),
+                None => row.empty(3),
+            };
+        }
+        for joint in &estimate.joints_m {
+            match joint {
+                Some(joint) => row.fixed::<4>(joint.x).fixed::<4>(joint.y).fixed::<4>(joint.z),
+                None => row.empty(3),
+            };
+        }
+        row.end_row();
+        self.send()
+    }
+
+    /// Completes the table.
+    pub fn finish(mut self) -> Result<()> {
+        self.send()?;
+        match self.output {
+            Output::File(file) => file.commit(),
+            Output::Stream(mut stream) => stream.flush().map_err(|cause| Error::write(&self.path, cause)),
+        }
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let output: &mut dyn Write = match &mut self.output {
+            Output::File(file) => file,
+            Output::Stream(stream) => stream,
+        };
+        self.row.drain_into(output).map_err(|cause| Error::write(&self.path, cause))
+    }
+}
+
+/// Reads the angle columns of a pose table. Without a `time_s` column, rows are `rate_hz` apart.
+pub(crate) fn read_angles(path: &Path, rate_hz: Option<f64>) -> Result<AngleTable> {
+    let expected = "a pose table has time_s and angle columns such as knee_flexion_l_deg";
+    let angle_of = |name: &str| name.strip_suffix("_deg")?.parse::<Angle>().ok();
+    let mut table = Table::open(path, &|name| name == "time_s" || angle_of(name).is_some(), expected)?;
+    let columns: Vec<(usize, Angle)> =
+        table.names().iter().enumerate().filter_map(|(column, name)| Some((column, angle_of(name)?))).collect();
+    let (mut times_s, mut rows) = (Vec::new(), Vec::new());
+    while table.advance()? {
+        if rows.len() == MAX_FRAMES {
+            return Err(table.error(format!("a motion may have {MAX_FRAMES} frames; split it into shorter takes")));
+        }
+        let time_s = match rate_hz {
+            Some(rate_hz) if table.column("time_s").is_none() => rows.len() as f64 / rate_hz,
+            _ => table.required_number(table.required_column("time_s")?)?,
+        };
+        if let Some(before_s) = times_s.last().filter(|&&before_s| time_s <= before_s) {
+            return Err(table.error(format!("time_s goes from {before_s} to {time_s}; it must rise from row to row")));
+        }
+        let mut angles = Angles::default();
+        for &(column, angle) in &columns {
+            angles[angle] = table.number(column)?;
+            if let Some(degrees) = angles[angle].filter(|degrees| degrees.abs() > 360.0) {
+                return Err(table.error(format!("{angle}_deg is {degrees}, more than a full turn; correct or empty it")));
+            }
+        }
+        times_s.push(time_s);
+        rows.push(angles);
+    }
+    if rows.iter().all(|angles| *angles == Angles::default()) {
+        return Err(table.file_error(format!("the table gives no angle; {expected}")));
+    }
+    if times_s.len() > 2 && times_s.windows(2).all(|pair| pair[1] - pair[0] >= 1.0 / RATES_HZ.start()) {
+        return Err(table.file_error("rows are 1 or more apart in time_s, which looks like milliseconds; use seconds"));
+    }
+    Ok(AngleTable { times_s, rows })
+}

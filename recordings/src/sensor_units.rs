@@ -1,0 +1,112 @@
+//! Catches a sensor table in the wrong units by the size of its values.
+
+use kinefold_models::{Reading, Rotation};
+
+/// 4000°/s on each axis, past the range of any worn gyroscope.
+const MAX_TURN_RAD_S: f64 = 121.0;
+/// 200 g on each axis, likewise.
+const MAX_FORCE_M_S2: f64 = 3400.0;
+/// As seconds since 1970 this is past the year 5000; as milliseconds it is 1973.
+const MAX_TIME_S: f64 = 1e11;
+/// No body stays in free fall, or under many g, for this long.
+const FORCE_WINDOW_S: f64 = 2.0;
+const MEAN_FORCE_M_S2: std::ops::Range<f64> = 2.5..150.0;
+/// Steps this long, so many in a row from the start, are not seconds.
+const SLOW_STEP_S: f64 = 0.9;
+const SLOW_STEPS: usize = 10;
+/// Rates above this are movement and not bias, and can be compared with the orientation.
+const BRISK_RAD_S: f64 = 3.0;
+const ENOUGH_TURN_RAD: f64 = 10.0;
+
+type Verdict = Result<(), String>;
+
+/// Watches one sensor until each unit is settled.
+#[derive(Default)]
+pub(crate) struct UnitCheck {
+    previous: Option<(f64, Option<Rotation>)>,
+    slow_steps: usize,
+    time_settled: bool,
+    first_force_s: Option<f64>,
+    force_sum: f64,
+    force_count: usize,
+    force_settled: bool,
+    turn_by_rate_rad: f64,
+    turn_by_orientation_rad: f64,
+}
+
+impl UnitCheck {
+    pub fn add(&mut self, time_s: f64, reading: &Reading) -> Verdict {
+        if time_s.abs() > MAX_TIME_S {
+            return Err(format!("time_s is {time_s}, which looks like milliseconds or less; convert it to seconds"));
+        }
+        let rate = reading.turn_rad_s.map_or(0.0, |turn| turn.norm());
+        if rate > MAX_TURN_RAD_S {
+            return Err(format!("gx to gz reach {rate:.0}, which looks like deg/s; convert them to rad/s"));
+        }
+        if let Some((previous_s, before)) = self.previous.replace((time_s, reading.world_from_sensor)) {
+            self.add_step(time_s - previous_s)?;
+            if let (Some(before), Some(after)) = (before, reading.world_from_sensor) {
+                self.add_turn(rate, time_s - previous_s, &before, &after)?;
+            }
+        }
+        reading.force_m_s2.map_or(Ok(()), |force| self.add_force(time_s, force.norm()))
+    }
+
+    /// Judges a table that ended before its units were settled.
+    pub fn finish(&self) -> Verdict {
+        self.judge_steps(2)?;
+        if self.force_settled || self.force_count == 0 { Ok(()) } else { self.judge_force() }
+    }
+
+    fn add_step(&mut self, step_s: f64) -> Verdict {
+        self.time_settled |= step_s > 0.0 && step_s < SLOW_STEP_S;
+        self.slow_steps += usize::from(step_s >= SLOW_STEP_S);
+        self.judge_steps(SLOW_STEPS)
+    }
+
+    fn judge_steps(&self, enough: usize) -> Verdict {
+        if self.time_settled || self.slow_steps < enough {
+            return Ok(());
+        }
+        Err("samples are 1 or more apart in time_s, which looks like milliseconds or a counter; convert it to seconds"
+            .into())
+    }
+
+    /// Slow movement in deg/s never passes the limit, but claims 57 times the turn that the orientation shows.
+    fn add_turn(&mut self, rate: f64, step_s: f64, before: &Rotation, after: &Rotation) -> Verdict {
+        if rate < BRISK_RAD_S || step_s > 0.1 || self.turn_by_rate_rad > ENOUGH_TURN_RAD {
+            return Ok(());
+        }
+        self.turn_by_rate_rad += rate * step_s;
+        self.turn_by_orientation_rad += before.angle_to(after);
+        let ratio = self.turn_by_rate_rad / self.turn_by_orientation_rad;
+        if self.turn_by_rate_rad > ENOUGH_TURN_RAD && (10.0..200.0).contains(&ratio) {
+            return Err(format!(
+                "gx to gz turn {ratio:.0} times as far as the quaternion, which looks like deg/s; convert them to rad/s"
+            ));
+        }
+        Ok(())
+    }
+
+    fn add_force(&mut self, time_s: f64, force: f64) -> Verdict {
+        if force > MAX_FORCE_M_S2 {
+            return Err(format!("ax to az reach {force:.0}, which looks like mg or raw counts; convert them to m/s²"));
+        }
+        if self.force_settled {
+            return Ok(());
+        }
+        self.force_sum += force;
+        self.force_count += 1;
+        self.force_settled = time_s - *self.first_force_s.get_or_insert(time_s) > FORCE_WINDOW_S && self.force_count > 9;
+        if self.force_settled { self.judge_force() } else { Ok(()) }
+    }
+
+    fn judge_force(&self) -> Verdict {
+        let mean = self.force_sum / self.force_count as f64;
+        if MEAN_FORCE_M_S2.contains(&mean) {
+            return Ok(());
+        }
+        let guess = if mean < MEAN_FORCE_M_S2.start { "g, or gravity taken out" } else { "mg or raw counts" };
+        Err(format!("ax to az average {mean:.2} in size, which looks like {guess}; give m/s², 9.81 at rest"))
+    }
+}

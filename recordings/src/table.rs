@@ -1,0 +1,244 @@
+//! The one table reader. It streams, and takes a table as people and spreadsheets save it.
+
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use csv_core::ReadRecordResult;
+
+use crate::error::quoted;
+use crate::{Error, Result, cells, text};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// The longest row, and how far into the file the header may end.
+const MAX_ROW_BYTES: usize = 1 << 16;
+const MAX_COLUMNS: usize = 2048;
+
+/// A table, positioned on one row at a time.
+pub(crate) struct Table {
+    path: PathBuf,
+    rows: Rows<Box<dyn BufRead + Send>>,
+    /// In lower case, with underscores between words.
+    names: Vec<String>,
+    /// The header as typed, to recognise it where tables were joined end to end.
+    header: Vec<u8>,
+    header_line: usize,
+    separator: u8,
+    decimal_mark: Cell<Option<char>>,
+}
+
+impl Table {
+    /// The header is the first row with two names that `is_known`; `expected` describes it for the error message.
+    pub fn open(path: &Path, is_known: &dyn Fn(&str) -> bool, expected: &str) -> Result<Self> {
+        let failed = |cause| Error::read(path, cause);
+        let (mut input, mut head) = (text::open(path)?, Vec::new());
+        input.by_ref().take(MAX_ROW_BYTES as u64).read_to_end(&mut head).map_err(failed)?;
+        let found = SEPARATORS.into_iter().find_map(|separator| {
+            let mut rows = Rows::new(head.as_slice(), separator);
+            while rows.advance().is_ok_and(|step| step == Step::Row) {
+                if rows.names().iter().filter(|name| is_known(name)).count() >= 2 {
+                    return Some((separator, rows.count));
+                }
+            }
+            None
+        });
+        let Some((separator, header_row)) = found else {
+            let cause = match head.trim_ascii() {
+                [] => "the file is empty",
+                [b'P', b'K', 3, 4, ..] => "this is a workbook or an archive, so save the sheet as CSV",
+                _ => "no header row was found",
+            };
+            return Err(Error::in_file(path, format!("{cause}; {expected}")));
+        };
+        let input = BufReader::with_capacity(MAX_ROW_BYTES, Cursor::new(head).chain(input));
+        let mut rows = Rows::new(Box::new(input) as Box<dyn BufRead + Send>, separator);
+        for _ in 0..header_row {
+            rows.advance().map_err(failed)?;
+        }
+        let (mut names, header, header_line) = (rows.names(), rows.content().to_vec(), rows.line);
+        while names.pop_if(|name| name.is_empty()).is_some() {}
+        let table = Self { path: path.into(), rows, names, header, header_line, separator, decimal_mark: None.into() };
+        match table.names.iter().enumerate().find(|(at, name)| is_known(name) && table.names[..*at].contains(name)) {
+            Some((_, name)) => Err(table.header_error(format!("there are two columns named {name}; remove one"))),
+            None => Ok(table),
+        }
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|own| own == name)
+    }
+
+    pub fn required_column(&self, name: &str) -> Result<usize> {
+        self.column(name).ok_or_else(|| self.header_error(format!("there is no column named {name}; add it")))
+    }
+
+    /// Moves to the next row that holds data, and returns whether there was one.
+    pub fn advance(&mut self) -> Result<bool> {
+        loop {
+            match self.rows.advance().map_err(|cause| Error::read(&self.path, cause))? {
+                Step::End => return Ok(false),
+                Step::TooLong => {
+                    let limits = format!("{} KiB or {MAX_COLUMNS} cells", MAX_ROW_BYTES >> 10);
+                    return Err(self.error(format!("a row runs past {limits}; look for a quotation mark left open")));
+                }
+                Step::Row => {}
+            }
+            let content = self.rows.content();
+            let used = (0..self.rows.len).rfind(|&column| !self.rows.cell(column).is_empty()).map_or(0, |at| at + 1);
+            if used == 0 || (used == 1 && content.starts_with(b"#")) || content == self.header {
+                continue;
+            }
+            if used > self.names.len() {
+                return Err(self.error(format!(
+                    "the row has {used} cells but the header has {}; put quotation marks around any cell that holds \
+                     the separator {:?}",
+                    self.names.len(),
+                    char::from(self.separator)
+                )));
+            }
+            return Ok(true);
+        }
+    }
+
+    /// A cell without the spaces around it; one that the row lacks is empty.
+    pub fn text(&self, column: usize) -> Result<&str> {
+        let name = &self.names[column];
+        let text = str::from_utf8(self.rows.cell(column))
+            .map_err(|_| self.error(format!("{name} is not UTF-8 text; save the table as \"CSV UTF-8\"")))?;
+        if text.bytes().any(|byte| byte.is_ascii_control()) {
+            return Err(self.error(format!(
+                "{name} holds a line break or control character; remove it, or close the quotation mark before it"
+            )));
+        }
+        Ok(cells::unguarded(text.trim()))
+    }
+
+    /// A finite number, or `None` for an empty cell.
+    #[inline]
+    pub fn number(&self, column: usize) -> Result<Option<f64>> {
+        let cell = self.rows.cell(column);
+        // Where commas do not separate cells, a point may be a thousands mark.
+        let plain = self.separator == b',' || self.decimal_mark.get() == Some('.');
+        match fast_float2::parse::<f64, _>(cell) {
+            Ok(value) if plain && value.is_finite() => Ok(Some(value)),
+            _ => self.local_number(column),
+        }
+    }
+
+    /// A number as a spreadsheet in any language writes it.
+    fn local_number(&self, column: usize) -> Result<Option<f64>> {
+        let text = self.text(column)?;
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let refuse = |problem: &str| Err(self.error(format!("{} is {}, {problem}", self.names[column], quoted(text))));
+        let Some(value) = text.replace(',', ".").replace('−', "-").parse().ok().filter(|value: &f64| value.is_finite())
+        else {
+            return refuse("which is not a finite number; correct it, or leave the cell empty if it is unknown");
+        };
+        if let Some(mark) = ['.', ','].into_iter().find(|&mark| text.contains(mark)) {
+            let grouped = text.split_once(',').is_some_and(|(_, tail)| tail.len() == 3) && value.abs() >= 1.0;
+            let settled = self.decimal_mark.replace(Some(mark));
+            if settled.map_or(grouped && self.separator == b',', |settled| settled != mark) {
+                return refuse("whose mark could mean decimals or thousands; use one decimal mark and no other");
+            }
+        }
+        Ok(Some(value))
+    }
+
+    pub fn required_number(&self, column: usize) -> Result<f64> {
+        self.number(column)?.ok_or_else(|| self.error(format!("{} is empty; fill it in", self.names[column])))
+    }
+
+    pub fn line(&self) -> usize {
+        self.rows.line
+    }
+
+    /// An error in the current row.
+    pub fn error(&self, problem: impl Into<String>) -> Error {
+        Error::on_line(&self.path, self.rows.line, problem)
+    }
+
+    pub fn header_error(&self, problem: impl Into<String>) -> Error {
+        Error::on_line(&self.path, self.header_line, problem)
+    }
+
+    /// An error in the table as a whole.
+    pub fn file_error(&self, problem: impl Into<String>) -> Error {
+        Error::in_file(&self.path, problem)
+    }
+}
+
+#[derive(PartialEq)]
+enum Step {
+    Row,
+    TooLong,
+    End,
+}
+
+/// Splits a stream into rows of cells, in buffers of fixed size.
+struct Rows<R> {
+    input: R,
+    parser: csv_core::Reader,
+    bytes: Vec<u8>,
+    /// Where each of the `len` cells ends in `bytes`, after a leading zero.
+    bounds: Vec<usize>,
+    len: usize,
+    count: usize,
+    line: usize,
+}
+
+impl<R: BufRead> Rows<R> {
+    fn new(input: R, separator: u8) -> Self {
+        let parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
+        Self { input, parser, bytes: vec![0; MAX_ROW_BYTES], bounds: vec![0; MAX_COLUMNS + 1], len: 0, count: 0, line: 0 }
+    }
+
+    fn advance(&mut self) -> io::Result<Step> {
+        let mut filled = 0;
+        self.len = 0;
+        self.count += 1;
+        self.line += 1;
+        loop {
+            let input = self.input.fill_buf()?;
+            let (result, taken, written, cells) =
+                self.parser.read_record(input, &mut self.bytes[filled..], &mut self.bounds[1 + self.len..]);
+            let past_newline = input[..taken].ends_with(b"\n");
+            self.input.consume(taken);
+            filled += written;
+            self.len += cells;
+            match result {
+                ReadRecordResult::InputEmpty => {}
+                ReadRecordResult::OutputFull | ReadRecordResult::OutputEndsFull => return Ok(Step::TooLong),
+                ReadRecordResult::End => return Ok(Step::End),
+                ReadRecordResult::Record => {
+                    // The parser counts line feeds, which a file with bare carriage returns lacks.
+                    self.line = self.line.max(self.parser.line() as usize - usize::from(past_newline));
+                    return Ok(Step::Row);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn cell(&self, column: usize) -> &[u8] {
+        if column < self.len { self.bytes[self.bounds[column]..self.bounds[column + 1]].trim_ascii() } else { &[] }
+    }
+
+    fn content(&self) -> &[u8] {
+        &self.bytes[..self.bounds[self.len]]
+    }
+
+    /// The cells as column names: `Start (s)` becomes `start_s`.
+    fn names(&self) -> Vec<String> {
+        let name = |column| {
+            let typed = String::from_utf8_lossy(self.cell(column)).to_lowercase();
+            typed.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+        };
+        (0..self.len).map(name).collect()
+    }
+}
