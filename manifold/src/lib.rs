@@ -21,12 +21,14 @@ pub mod kernel;
 mod kmeans;
 mod neighbours;
 mod points;
+mod ridge;
 
 pub use eigenmap::{Embedding, laplacian_eigenmap};
 pub use graph::Graph;
 pub use kmeans::{Clusters, kmeans};
 pub use neighbours::{Neighbours, nearest};
 pub use points::Points;
+pub use ridge::{Ridge, ridge, whitening};
 
 /// Why points were refused or could not be embedded.
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +52,9 @@ pub enum Error {
     /// The eigenproblem was not solved to the required accuracy.
     #[error("the embedding could not be computed ({0}); try another number of neighbours")]
     Eigenproblem(String),
+    /// A kernel or covariance matrix has no Cholesky factor.
+    #[error("a kernel or covariance matrix is not positive definite; add more noise to its diagonal")]
+    NotPositive,
 }
 
 /// A result with this crate's [`Error`].

@@ -51,6 +51,13 @@ impl Points {
         self.values.chunks_exact(self.dims)
     }
 
+    /// The points with these indices, in that order.
+    pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        let mut values = Vec::new();
+        indices.into_iter().for_each(|index| values.extend_from_slice(self.row(index)));
+        Self { dims: self.dims, values }
+    }
+
     /// All values, row after row.
     pub fn as_slice(&self) -> &[f32] {
         &self.values

@@ -61,6 +61,15 @@ impl Channel {
         ends.collect()
     }
 
+    /// A whole row of scaled readings, whitened.
+    pub fn whiten_row(channels: &[Self], scaled: &[f32]) -> Vec<f32> {
+        let mut row = vec![0.0; scaled.len()];
+        for (channel, span) in channels.iter().zip(Self::spans(channels)) {
+            channel.whiten(&scaled[span.clone()], &mut row[span]);
+        }
+        row
+    }
+
     /// Applies [`Self::whitening`].
     pub fn whiten(&self, scaled: &[f32], whitened: &mut [f32]) {
         for (out, row) in whitened.iter_mut().zip(self.whitening.chunks_exact(scaled.len())) {
@@ -194,7 +203,8 @@ impl MotionModel {
 
     /// Whether every size and index fits and every number is finite, so that tracking with it cannot fail.
     pub fn is_consistent(&self) -> bool {
-        let holds = |values: &[f32], count: usize| values.len() == count && values.iter().all(|value| value.is_finite());
+        let holds =
+            |values: &[f32], count: usize| values.len() == count && values.iter().all(|value| value.is_finite());
         let (readings, outputs, freedoms) = (self.reading_width(), self.outputs.width(), self.outputs.freedoms());
         let channel_fits = |channel: &Channel| {
             holds(&channel.scale, channel.cue.width()) && holds(&channel.whitening, channel.cue.width().pow(2))

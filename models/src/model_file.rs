@@ -32,7 +32,8 @@ impl MotionModel {
     /// Reads and checks the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelFileError> {
         let is_cut = !bytes.is_empty() && MAGIC.starts_with(bytes);
-        let rest = bytes.strip_prefix(MAGIC).ok_or(if is_cut { ModelFileError::Damaged } else { ModelFileError::Foreign })?;
+        let rest =
+            bytes.strip_prefix(MAGIC).ok_or(if is_cut { ModelFileError::Damaged } else { ModelFileError::Foreign })?;
         let (version, rest) = rest.split_first_chunk().ok_or(ModelFileError::Damaged)?;
         let (content, checksum) = rest.split_last_chunk().ok_or(ModelFileError::Damaged)?;
         if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {

@@ -66,7 +66,9 @@ impl Outputs {
     /// The nearest pose to a row, if the body was taught.
     pub fn pose(&self, row: &[f32]) -> Option<Pose> {
         let axis = |at: usize| Vector::new(row[at].into(), row[at + 1].into(), row[at + 2].into());
-        let frame = |segment: Segment| from_z_and_y(&axis(PER_SEGMENT * segment.index()), &axis(PER_SEGMENT * segment.index() + 3));
+        let frame = |segment: Segment| {
+            from_z_and_y(&axis(PER_SEGMENT * segment.index()), &axis(PER_SEGMENT * segment.index() + 3))
+        };
         self.body.as_ref().map(|_| Pose { world_from_segment: Segment::ALL.map(frame) })
     }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use nalgebra::{Quaternion, UnitQuaternion, Vector3};
+use nalgebra::{Matrix3, Quaternion, UnitQuaternion, Vector3};
 
 /// A rotation. Its name gives both frames, target first: `world_from_sensor`.
 pub type Rotation = UnitQuaternion<f64>;
@@ -54,4 +54,13 @@ pub fn from_z_and_y(z: &Vector, y: &Vector) -> Rotation {
     let swing = between(&Vector::z(), z);
     let across = swing.inverse_transform_vector(y);
     swing * about_z((-across.x).atan2(across.y))
+}
+
+/// The rotation that best turns vectors `from` onto vectors `to`, given the sum of their products `to * fromᵀ`.
+pub fn best_fit(products: &Matrix3<f64>) -> Rotation {
+    let Some(svd) = products.try_svd(true, true, f64::EPSILON, 100) else { return Rotation::identity() };
+    let (mut left, right) = (svd.u.unwrap_or_default(), svd.v_t.unwrap_or_default());
+    let handedness = (left * right).determinant().signum();
+    left.column_mut(2).scale_mut(handedness);
+    Rotation::from_rotation_matrix(&nalgebra::Rotation3::from_matrix_unchecked(left * right))
 }

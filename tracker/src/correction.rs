@@ -38,7 +38,15 @@ impl Corrector {
 
     /// Moves `outputs` toward the prediction by the share `trust`.
     #[inline(always)]
-    pub fn correct(&mut self, correction: &Correction, spans: &[Range<usize>], readings: &[f32], shares: &[f32], trust: f32, outputs: &mut [f32]) {
+    pub fn correct(
+        &mut self,
+        correction: &Correction,
+        spans: &[Range<usize>],
+        readings: &[f32],
+        shares: &[f32],
+        trust: f32,
+        outputs: &mut [f32],
+    ) {
         for (same, &activity) in self.same_activity.as_flattened_mut().iter_mut().zip(&correction.activities) {
             *same = shares[usize::from(activity)];
         }
@@ -55,7 +63,9 @@ impl Corrector {
             for (value, &same) in kernel.as_flattened_mut().iter_mut().zip(self.same_activity.as_flattened()) {
                 *value = Correction::kernel(*value, same);
             }
-            for ((&output, mean), coefficients) in head.outputs.iter().zip(&head.means).zip(coefficients.chunks_exact(kernel.len())) {
+            for ((&output, mean), coefficients) in
+                head.outputs.iter().zip(&head.means).zip(coefficients.chunks_exact(kernel.len()))
+            {
                 let output = &mut outputs[usize::from(output)];
                 *output += trust * (mean + dot(kernel, coefficients) - *output);
             }

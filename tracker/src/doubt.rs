@@ -62,14 +62,20 @@ pub fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
     let growth = limbs.map(|own| {
         let own_strain = strain(if own.1 > 0.0 { own } else { body });
         let lost = if own.0 > 0.0 { silence(own).max(silence(body).powi(2)) } else { silence(body).powi(2) };
-        ((DOUBT_SCALE * (LIMB_STRAIN * own_strain + BODY_STRAIN * strain(body)).exp()).powi(2), lost * SILENT_SPREAD.powi(2))
+        (
+            (DOUBT_SCALE * (LIMB_STRAIN * own_strain + BODY_STRAIN * strain(body)).exp()).powi(2),
+            lost * SILENT_SPREAD.powi(2),
+        )
     });
 
     errors.fill(0.0);
-    for (activity, &share) in model.activities.iter().zip(&recogniser.filter.shares).filter(|(_, share)| **share > 0.002) {
+    for (activity, &share) in
+        model.activities.iter().zip(&recogniser.filter.shares).filter(|(_, share)| **share > 0.002)
+    {
         for (freedom, variance) in errors.iter_mut().enumerate() {
             let (strained, lost) = growth[limb(model.outputs.segment_of_freedom(freedom))];
-            *variance += share * (strained * activity.error_rad[freedom].powi(2) + lost * activity.spread_rad[freedom].powi(2));
+            *variance +=
+                share * (strained * activity.error_rad[freedom].powi(2) + lost * activity.spread_rad[freedom].powi(2));
         }
     }
     errors.iter_mut().for_each(|variance| *variance = variance.sqrt());
@@ -93,7 +99,8 @@ impl Doubt {
     /// Takes the model's errors and their correlation, if it knows the body, and frees the joints that `worn` measure.
     #[inline(always)]
     pub fn update(&mut self, taught: Option<(&[f32], &[f32])>, unknown: f64, worn: Placements) {
-        let mut free = [if taught.is_some() { unknown_share(unknown) + LEAST_FREEDOM.powi(2) } else { 1.0 }; Segment::COUNT];
+        let mut free =
+            [if taught.is_some() { unknown_share(unknown) + LEAST_FREEDOM.powi(2) } else { 1.0 }; Segment::COUNT];
         let mut hinge = [0.0; Segment::COUNT];
         for far in worn.iter().filter(|far| far.proximal().is_none_or(|near| worn.contains(near))) {
             let near = far.proximal().map(Placement::segment);
@@ -104,7 +111,9 @@ impl Doubt {
         }
         match taught {
             Some((errors, correlation)) => {
-                for ((row, correlations), own) in self.covariance.iter_mut().zip(correlation.chunks_exact(FREEDOMS)).zip(errors) {
+                for ((row, correlations), own) in
+                    self.covariance.iter_mut().zip(correlation.chunks_exact(FREEDOMS)).zip(errors)
+                {
                     for ((entry, correlation), other) in row.iter_mut().zip(correlations).zip(errors) {
                         *entry = f64::from(own * correlation * other);
                     }

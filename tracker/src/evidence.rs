@@ -34,13 +34,7 @@ impl Evidence {
         let spans = Channel::spans(&model.channels);
         let nodes = || model.activities.iter().flat_map(|activity| &activity.nodes);
         let width = model.reading_width();
-        let whitened = nodes().map(|node| {
-            let mut row = vec![0.0; width];
-            for (channel, span) in model.channels.iter().zip(&spans) {
-                channel.whiten(&node.readings[span.clone()], &mut row[span.clone()]);
-            }
-            row
-        });
+        let whitened = nodes().map(|node| Channel::whiten_row(&model.channels, &node.readings));
         let tiles = nodes().count().div_ceil(LANES);
         let smooths = model.method == Method::Paper;
         Self {

@@ -116,7 +116,11 @@ impl Filter {
         let node = ranges.iter().flat_map(|range| [range.start as u32; PARTICLES]).collect();
         Self {
             tuning: Tuning::of(model.method),
-            particles: Particles { node, progress: vec![0.0; activities * PARTICLES], speed: vec![1.0; activities * PARTICLES] },
+            particles: Particles {
+                node,
+                progress: vec![0.0; activities * PARTICLES],
+                speed: vec![1.0; activities * PARTICLES],
+            },
             random: Xoshiro256PlusPlus::seed_from_u64(0),
             shares: vec![1.0 / activities as f32; activities],
             posterior: vec![0.0; count],
@@ -133,8 +137,10 @@ impl Filter {
     pub fn step(&mut self, step_s: Option<f32>, costs: &[f32]) {
         let count = self.ranges.len();
         for (activity, nodes) in self.particles.node.chunks_exact(PARTICLES).enumerate() {
-            let switching = nodes.iter().map(|&node| self.nodes.switching[node as usize]).sum::<f32>() / PARTICLES as f32;
-            self.leaving[activity] = self.shares[activity] * switching * self.tuning.switches_per_s * step_s.unwrap_or(0.0);
+            let switching =
+                nodes.iter().map(|&node| self.nodes.switching[node as usize]).sum::<f32>() / PARTICLES as f32;
+            self.leaving[activity] =
+                self.shares[activity] * switching * self.tuning.switches_per_s * step_s.unwrap_or(0.0);
         }
         let leaving: f32 = self.leaving.iter().sum();
         self.drift(step_s.unwrap_or(0.0));
@@ -182,7 +188,9 @@ impl Filter {
             *likelihood = exp((lowest - cost) * sharpness + rarity * prior_power);
         }
         let fresh = &mut self.posterior[range.clone()];
-        for ((fresh, prior), likelihood) in fresh.iter_mut().zip(&self.nodes.prior[range.clone()]).zip(&self.likelihood[range.clone()]) {
+        for ((fresh, prior), likelihood) in
+            fresh.iter_mut().zip(&self.nodes.prior[range.clone()]).zip(&self.likelihood[range.clone()])
+        {
             *fresh = prior * likelihood;
         }
         let fresh_fit: f32 = fresh.iter().sum();
@@ -191,11 +199,13 @@ impl Filter {
         let carried_fit = weights.iter().sum::<f32>() / PARTICLES as f32;
 
         let relocating = (self.tuning.relocations_per_s * step_s).min(1.0);
-        let [staying, entering, fresh_fit, carried_fit, relocating] = [staying, entering, fresh_fit, carried_fit, relocating].map(f64::from);
+        let [staying, entering, fresh_fit, carried_fit, relocating] =
+            [staying, entering, fresh_fit, carried_fit, relocating].map(f64::from);
         let carried = staying * (1.0 - relocating) * carried_fit;
         let renewed = (staying * relocating + entering) * fresh_fit;
         let carried_share = carried / (carried + renewed).max(f64::MIN_POSITIVE);
-        let (per_fresh, per_carried) = (((1.0 - carried_share) / fresh_fit) as f32, (carried_share / carried_fit) as f32 / PARTICLES as f32);
+        let (per_fresh, per_carried) =
+            (((1.0 - carried_share) / fresh_fit) as f32, (carried_share / carried_fit) as f32 / PARTICLES as f32);
 
         // Systematic resampling, over the particles and then over the nodes that fresh ones may come from.
         let progress: [f32; PARTICLES] = std::array::from_fn(|at| self.particles.progress[own.start + at]);
@@ -203,7 +213,9 @@ impl Filter {
         let (mut due, mut slots) = (self.random.random::<f32>(), own);
         for at in 0..PARTICLES {
             due += weights[at] * per_carried * PARTICLES as f32;
-            while due >= 1.0 && let Some(slot) = slots.next() {
+            while due >= 1.0
+                && let Some(slot) = slots.next()
+            {
                 self.particles.node[slot] = nodes[at];
                 self.particles.progress[slot] = progress[at];
                 self.particles.speed[slot] = speed[at];
@@ -213,7 +225,9 @@ impl Filter {
         for (node, fresh) in range.zip(fresh) {
             *fresh *= per_fresh;
             due += *fresh * PARTICLES as f32;
-            while due >= 1.0 && let Some(slot) = slots.next() {
+            while due >= 1.0
+                && let Some(slot) = slots.next()
+            {
                 self.particles.node[slot] = node as u32;
                 self.particles.progress[slot] = self.random.random();
                 self.particles.speed[slot] = 1.0;

@@ -80,7 +80,8 @@ impl Headings {
                     slip.peak_rad_s = slip.rate_rad_s.abs().max(slip.peak_rad_s * (1.0 - step_s / MISTRUST_S));
                     let disturbance = slip.disturbance();
                     self.learned.mean_rad[at] = wrap(self.learned.mean_rad[at] + disturbance * slip_rad);
-                    self.learned.covariance[at][at] += step_s * (QUIET_DRIFT.powi(2) + disturbance * DISTURBED_DRIFT.powi(2));
+                    self.learned.covariance[at][at] +=
+                        step_s * (QUIET_DRIFT.powi(2) + disturbance * DISTURBED_DRIFT.powi(2));
                 }
                 (slip_rad, slip) => {
                     *slip = slip_rad.map(|_| Slip::default());
@@ -124,7 +125,13 @@ impl Headings {
 
     /// Conditions on a measurement of the offsets that is blind to a turn which they all share.
     #[inline(always)]
-    fn condition(&mut self, count: usize, offsets: &mut Offsets, seen_rad: &[f64; MOST], noise: impl Fn(usize, usize) -> f64) {
+    fn condition(
+        &mut self,
+        count: usize,
+        offsets: &mut Offsets,
+        seen_rad: &[f64; MOST],
+        noise: impl Fn(usize, usize) -> f64,
+    ) {
         let residuals = centred(count, |i| (seen_rad[i] - offsets.mean_rad[i], offsets.covariance[i][i] + noise(i, i)));
         self.rows.reset(2 * count, 2 * count + 1);
         for i in 0..count {

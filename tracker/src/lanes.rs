@@ -97,7 +97,8 @@ mod tests {
         let rows: Vec<Vec<f32>> = (0..70).map(|row| (0..9).map(|at| ((row * 9 + at) as f32).sin()).collect()).collect();
         let tiles = Tiles::new(9, rows.iter());
         let query = &rows[5];
-        let fast: Vec<Lanes> = pulp::Arch::new().dispatch(|| tiles.iter().map(|tile| squared_distances(tile, query)).collect());
+        let fast: Vec<Lanes> =
+            pulp::Arch::new().dispatch(|| tiles.iter().map(|tile| squared_distances(tile, query)).collect());
         for (row, &fast) in rows.iter().zip(fast.as_flattened()) {
             let plain: f64 = row.iter().zip(query).map(|(&a, &b)| f64::from(a - b).powi(2)).sum();
             assert!((f64::from(fast) - plain).abs() < 1e-5);

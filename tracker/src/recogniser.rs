@@ -82,7 +82,12 @@ impl Recogniser {
             if activity == leader || (self.model.method == Method::Full && share > NEGLIGIBLE) {
                 let weights = self.filter.posterior[range.clone()].iter().map(|posterior| posterior * share);
                 let least = NEGLIGIBLE.min(0.5 / range.len() as f32);
-                self.best.extend(weights.enumerate().filter(|&(_, weight)| weight > least).map(|(node, weight)| (activity, node, weight)));
+                self.best.extend(
+                    weights
+                        .enumerate()
+                        .filter(|&(_, weight)| weight > least)
+                        .map(|(node, weight)| (activity, node, weight)),
+                );
             }
         }
         let total: f32 = self.best.iter().map(|&(.., weight)| weight).sum();
@@ -92,7 +97,11 @@ impl Recogniser {
     /// Averages the best particles' poses, and their predicted readings in place of those that are not heard.
     #[inline(always)]
     fn read_manifold(&mut self) {
-        let best = || self.best.iter().map(|&(activity, node, weight)| -> (&Node, f32) { (&self.model.activities[activity].nodes[node], weight) });
+        let best = || {
+            self.best.iter().map(|&(activity, node, weight)| -> (&Node, f32) {
+                (&self.model.activities[activity].nodes[node], weight)
+            })
+        };
         self.outputs.fill(0.0);
         for (node, weight) in best() {
             add_scaled(&mut self.outputs, &node.outputs, weight);
@@ -143,7 +152,11 @@ impl Recogniser {
     /// The likeliest activity and its probability.
     pub fn activity(&self) -> (Activity, f64) {
         let (leader, unknown) = (self.filter.leader(), f64::from(self.unknown()));
-        if unknown > 0.5 { (Activity::Unknown, unknown) } else { (Activity::Taught(leader), (1.0 - unknown) * f64::from(self.filter.shares[leader])) }
+        if unknown > 0.5 {
+            (Activity::Unknown, unknown)
+        } else {
+            (Activity::Taught(leader), (1.0 - unknown) * f64::from(self.filter.shares[leader]))
+        }
     }
 
     /// Whether this posture was held still in training.

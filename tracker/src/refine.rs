@@ -50,7 +50,14 @@ impl Refiner {
 
     /// The pose that best fits `expected`, within [`Self::doubt`], and the sensors `worn`, which are live and seated.
     #[inline(always)]
-    pub fn refine(&mut self, step_s: Option<f64>, expected: &Pose, senses: &Senses, seats: &Seats, worn: Placements) -> Pose {
+    pub fn refine(
+        &mut self,
+        step_s: Option<f64>,
+        expected: &Pose,
+        senses: &Senses,
+        seats: &Seats,
+        worn: Placements,
+    ) -> Pose {
         let heading = |placement| senses.get(placement).filter(|sense| sense.has_heading && worn.contains(placement));
         self.headings.advance(step_s, |placement| heading(placement).map(|sense| sense.slip_rad));
         let mut sensors = [Placement::Head; Placement::COUNT];
@@ -75,7 +82,8 @@ impl Refiner {
             for row in (0..self.used).map(|row| &self.rows[row][self.count..]) {
                 add_scaled(&mut best, &row[..FREEDOMS], row[FREEDOMS]);
             }
-            let steps = Segment::ALL.map(|segment| Vector::from_column_slice(&best[3 * segment.index()..][..3]) - turns[segment.index()]);
+            let steps = Segment::ALL
+                .map(|segment| Vector::from_column_slice(&best[3 * segment.index()..][..3]) - turns[segment.index()]);
             pose = self.turned(&pose, &steps);
             if offsets.is_some() && steps.iter().all(|step| step.norm_squared() < SETTLED_RAD.powi(2)) {
                 break;
@@ -87,7 +95,14 @@ impl Refiner {
 
     /// Fills the rows for a pose that is `turns` from the expected one, and returns the largest error of tilt.
     #[inline(always)]
-    fn linearise(&mut self, pose: &Pose, turns: &[Vector; Segment::COUNT], sensors: &[Placement], senses: &Senses, seats: &Seats) -> f64 {
+    fn linearise(
+        &mut self,
+        pose: &Pose,
+        turns: &[Vector; Segment::COUNT],
+        sensors: &[Placement],
+        senses: &Senses,
+        seats: &Seats,
+    ) -> f64 {
         self.axes = Segment::ALL.map(|segment| {
             let matrix = pose.world_from_joint(segment).to_rotation_matrix().into_inner();
             [0, 1, 2].map(|axis| matrix.row(axis).transpose())
@@ -119,7 +134,8 @@ impl Refiner {
                 for segment in Segment::ALL {
                     let with_joint = Vector::from_column_slice(&with_freedoms[3 * segment.index()..][..3]);
                     let inherited = segment.parent().map_or(Vector::zeros(), |parent| with_segments[parent.index()]);
-                    with_segments[segment.index()] = inherited + Vector::from(axes[segment.index()].map(|row| row.dot(&with_joint)));
+                    with_segments[segment.index()] =
+                        inherited + Vector::from(axes[segment.index()].map(|row| row.dot(&with_joint)));
                 }
                 for (other, placement) in sensors.iter().enumerate() {
                     for (axis, &covariance) in with_segments[placement.segment().index()].iter().enumerate() {
@@ -127,7 +143,8 @@ impl Refiner {
                     }
                 }
                 let is_blind = axis == 2 && !sense.has_heading;
-                between_rows[row_of(at, axis)] += SENSOR_SD_RAD.powi(2) + seat.sd_rad.powi(2) + if is_blind { 1e4 } else { 0.0 };
+                between_rows[row_of(at, axis)] +=
+                    SENSOR_SD_RAD.powi(2) + seat.sd_rad.powi(2) + if is_blind { 1e4 } else { 0.0 };
             }
         }
         worst_tilt_rad
@@ -136,7 +153,8 @@ impl Refiner {
     /// What the heading rows say once tilt is accounted for.
     #[inline(always)]
     fn seen_headings(&self, first: usize) -> Offsets {
-        let mut seen = Offsets { mean_rad: [0.0; Placement::COUNT], covariance: [[0.0; Placement::COUNT]; Placement::COUNT] };
+        let mut seen =
+            Offsets { mean_rad: [0.0; Placement::COUNT], covariance: [[0.0; Placement::COUNT]; Placement::COUNT] };
         for (at, row) in (first..self.count).map(|row| &self.rows[row]).enumerate() {
             seen.mean_rad[at] = row[self.count + FREEDOMS];
             seen.covariance[at][..self.count - first].copy_from_slice(&row[first..self.count]);
@@ -154,7 +172,10 @@ impl Refiner {
         });
         for (at, row) in (first..count).enumerate() {
             let row = &mut self.rows[row];
-            row[first..count].iter_mut().zip(offsets.covariance[at]).for_each(|(entry, offset)| *entry += offset + ANY_RAD2);
+            row[first..count]
+                .iter_mut()
+                .zip(offsets.covariance[at])
+                .for_each(|(entry, offset)| *entry += offset + ANY_RAD2);
             row[last] = residuals[at];
         }
         self.rows.eliminate(first..count);
@@ -182,7 +203,9 @@ impl Refiner {
         let near = far.proximal().map(Placement::segment);
         // At most two joints lie between neighbouring placements.
         let mut slopes = [(0, 0.0); 6];
-        for (slots, joint) in slopes.chunks_exact_mut(3).zip(far.segment().chain().take_while(|&segment| Some(segment) != near)) {
+        for (slots, joint) in
+            slopes.chunks_exact_mut(3).zip(far.segment().chain().take_while(|&segment| Some(segment) != near))
+        {
             let [x, y, z] = &self.axes[joint.index()];
             let in_joint = x * in_world.x + y * in_world.y + z * in_world.z;
             for (axis, slot) in slots.iter_mut().enumerate() {

@@ -35,9 +35,11 @@ pub struct Sense {
 
 impl Sense {
     fn after(before: Option<&Self>, time_s: f64, reading: &Reading) -> Option<Self> {
-        let heard = reading.world_from_sensor.or_else(|| reading.force_m_s2.map(|force| between(&force, &Vector::z())))?;
+        let heard =
+            reading.world_from_sensor.or_else(|| reading.force_m_s2.map(|force| between(&force, &Vector::z())))?;
         let step_s = before.map_or(f64::INFINITY, |before| (time_s - before.heard_s).max(1e-4));
-        let turned = || before.map_or(Vector::zeros(), |before| (before.heard.inverse() * heard).scaled_axis() / step_s);
+        let turned =
+            || before.map_or(Vector::zeros(), |before| (before.heard.inverse() * heard).scaled_axis() / step_s);
         let turn_rad_s = reading.turn_rad_s.unwrap_or_else(turned);
         let mut now = Self {
             heard_s: time_s,
@@ -93,7 +95,9 @@ impl Sense {
             Cue::Turn => {
                 let [brief, middle, _] = self.mean_turn_rad_s;
                 let (leaned, leaned_long) = (up - self.mean_up[1], up - self.mean_up[2]);
-                for part in [up, soften(leaned, 0.07), soften(leaned_long, 0.12), soften(brief, 0.6), soften(middle, 0.5)] {
+                for part in
+                    [up, soften(leaned, 0.07), soften(leaned_long, 0.12), soften(brief, 0.6), soften(middle, 0.5)]
+                {
                     put((segment_from_sensor * part).as_slice());
                 }
                 put(&[(self.turn_level_rad_s + 0.2).ln()]);
@@ -138,7 +142,8 @@ impl Senses {
     pub fn update(&mut self, frame: &Frame) -> Option<f64> {
         for (sense, reading) in self.senses.iter_mut().zip(&frame.readings) {
             sense.take_if(|sense| frame.time_s - sense.heard_s > SILENT_S);
-            if let Some(now) = reading.as_ref().and_then(|reading| Sense::after(sense.as_ref(), frame.time_s, reading)) {
+            if let Some(now) = reading.as_ref().and_then(|reading| Sense::after(sense.as_ref(), frame.time_s, reading))
+            {
                 *sense = Some(now);
             } else if let Some(sense) = sense {
                 let coast_s = (frame.time_s - sense.heard_s).min(COAST_S);

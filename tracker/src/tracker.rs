@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use kinefold_models::{
-    Activity, Angle, AngleEstimate, Body, Estimate, Frame, Joint, Method, MotionModel, Placement, Placements, Pose, Seats, Segment, Source,
+    Activity, Angle, AngleEstimate, Body, Estimate, Frame, Joint, Method, MotionModel, Placement, Placements, Pose,
+    Seats, Segment, Source,
 };
 
 use crate::Senses;
@@ -20,7 +21,9 @@ const WIDEST_DEG: f64 = 90.0;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TrackError {
     /// The frame has a sensor that the model was not trained with.
-    #[error("the model does not know a sensor at {placement}: it was trained with {known}; leave that sensor out, or train with it")]
+    #[error(
+        "the model does not know a sensor at {placement}: it was trained with {known}; leave that sensor out, or train with it"
+    )]
     UnknownSensor {
         /// Where the sensor is worn.
         placement: Placement,
@@ -99,10 +102,15 @@ impl Tracker {
         let unknown = recogniser.map_or(1.0, |recogniser| f64::from(recogniser.unknown()));
         // The published method reads its pose off the manifold alone, so it measures no joint.
         let refines = recogniser.is_none_or(|recogniser| recogniser.model.method == Method::Full);
-        let worn: Placements = self.estimate.live.iter().filter(|placement| refines && self.seats[placement.index()].is_some()).collect();
+        let worn: Placements =
+            self.estimate.live.iter().filter(|placement| refines && self.seats[placement.index()].is_some()).collect();
 
         let taught = recogniser.filter(|_| expected.is_some());
-        self.refiner.doubt.update(taught.map(|taught| (self.errors_rad.as_slice(), taught.model.error_correlation.as_slice())), unknown, worn);
+        self.refiner.doubt.update(
+            taught.map(|taught| (self.errors_rad.as_slice(), taught.model.error_correlation.as_slice())),
+            unknown,
+            worn,
+        );
         let pose = self.refiner.refine(step_s, &expected.unwrap_or_default(), &self.senses, &self.seats, worn);
 
         let estimate = |(value_rad, variance): (f64, f64), source| AngleEstimate {
@@ -118,7 +126,9 @@ impl Tracker {
         if let Some(recogniser) = recogniser {
             let outputs = &recogniser.model.outputs;
             let taught = outputs.angle_part(&recogniser.outputs).iter().zip(outputs.angle_part(&self.errors_rad));
-            for (angle, (&value_rad, &error_rad)) in outputs.angles.iter().zip(taught).filter(|(angle, _)| !angle.is_measured_by(worn)) {
+            for (angle, (&value_rad, &error_rad)) in
+                outputs.angles.iter().zip(taught).filter(|(angle, _)| !angle.is_measured_by(worn))
+            {
                 let variance = f64::from(error_rad).powi(2) + unknown_variance(angle.distal().segment(), unknown);
                 self.estimate.angles[angle.index()] = Some(estimate((value_rad.into(), variance), Source::Inferred));
             }
@@ -143,7 +153,11 @@ impl Tracker {
         for (slot, joint) in self.estimate.joints_m.iter_mut().zip(Joint::ALL) {
             let (segment, is_tip) = joint.site();
             let skipped = usize::from(!is_tip && segment != Segment::Pelvis);
-            *slot = segment.chain().skip(skipped).all(|link| segments[link.index()].is_some()).then_some(joints_m[joint.index()]);
+            *slot = segment
+                .chain()
+                .skip(skipped)
+                .all(|link| segments[link.index()].is_some())
+                .then_some(joints_m[joint.index()]);
         }
         let lowest_m = self.estimate.joints_m.iter().flatten().map(|joint| joint.z).fold(f64::MAX, f64::min);
         self.estimate.joints_m.iter_mut().flatten().for_each(|joint| joint.z -= lowest_m);

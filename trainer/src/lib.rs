@@ -1,6 +1,23 @@
 //! From a study to a motion model.
+//!
+//! [`load_takes`] reads what a study names into [`Take`]s, giving [`virtual_samples`] to those with only motion.
+//! [`train`] learns how the sensors sit, turns the takes into rows of cues and poses, and learns from them a manifold
+//! for each activity, a correction and their errors. `docs/method.md` gives the reasons.
 
+mod columns;
+mod correction;
+mod error;
+mod examples;
 pub mod generated;
+mod manifolds;
+mod metric;
+mod seating;
+mod take;
+mod train;
+mod uncertainty;
 mod virtual_sensors;
 
+pub use error::{Error, Result};
+pub use take::{Recording, Take, load_takes};
+pub use train::{Options, Progress, Summary, Trained, train};
 pub use virtual_sensors::virtual_samples;

@@ -1,0 +1,103 @@
+//! `kinefold train`: a motion model from a study.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use kinefold_models::{Method, Placement};
+use kinefold_recordings::{read_study, write_model};
+use kinefold_trainer::{Options, Take, Trained, load_takes, train};
+
+/// Learn a motion model from a study
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kinefold train study.csv --output model.kfm")]
+pub struct Arguments {
+    /// The study table: a row for each stretch of one activity
+    #[arg(value_name = "STUDY.csv")]
+    study: PathBuf,
+    /// Where the model goes
+    #[arg(long, value_name = "MODEL.kfm")]
+    output: PathBuf,
+    #[command(flatten)]
+    training: Training,
+}
+
+/// The options of every command that trains.
+#[derive(clap::Args)]
+pub struct Training {
+    /// The configuration of the engine
+    #[arg(long, value_enum, default_value = "full")]
+    method: MethodName,
+    /// The sensors to train for [default: those worn in every take; with motion alone, upper arms, forearms and shanks]
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    placements: Vec<Placement>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MethodName {
+    /// Every cue, learned dynamics, and limbs that follow their sensors
+    Full,
+    /// The published baseline: 2-D embeddings, tilt only, a random walk
+    Paper,
+}
+
+impl Training {
+    pub fn options(&self) -> Options {
+        let method = match self.method {
+            MethodName::Full => Method::Full,
+            MethodName::Paper => Method::Paper,
+        };
+        Options { method, placements: (!self.placements.is_empty()).then(|| self.placements.iter().copied().collect()) }
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let (study, options) = (read_study(&arguments.study)?, arguments.training.options());
+    let inputs = study.rows.iter().flat_map(|row| [&row.motion, &row.skeleton, &row.sensors]).flatten();
+    if let Ok(output) = arguments.output.canonicalize()
+        && inputs.chain([&study.path]).any(|input| input.canonicalize().is_ok_and(|input| input == output))
+    {
+        bail!("{} is part of the study and would be overwritten; choose another --output", arguments.output.display());
+    }
+
+    eprintln!("Reading {} takes", study.rows.len());
+    let takes = load_takes(&study, &options)?;
+    eprintln!("Learning");
+    let bar = ProgressBar::new(1).with_style(ProgressStyle::with_template("{bar:40} {percent} %")?);
+    let trained = train(&takes.iter().collect::<Vec<_>>(), &options, &|progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+    });
+    bar.finish_and_clear();
+    let trained = trained?;
+    write_model(&arguments.output, &trained.model)?;
+    println!("{}Wrote {}", summary(&trained, &takes)?, arguments.output.display());
+    Ok(())
+}
+
+fn summary(trained: &Trained, takes: &[Take]) -> Result<String> {
+    let names = trained.model.activities.iter().map(|activity| activity.name.replace(char::is_control, " "));
+    let width = names.clone().map(|name| name.chars().count()).max().unwrap_or(0).max("activity".len());
+    let mut text = format!("{:width$}  takes  people  seconds  dimensions  nodes  held-out error\n", "activity");
+    for ((name, activity), summary) in names.zip(&trained.model.activities).zip(&trained.summaries) {
+        let error = summary.held_out_error_deg.map_or("none to score".into(), |degrees| format!("{degrees:.1}°"));
+        let (takes, people, seconds) = (summary.takes, summary.people, summary.duration_s);
+        write!(
+            text,
+            "{name:width$}  {takes:5}  {people:6}  {seconds:7.1}  {:10}  {:5}  {error:>14}",
+            summary.dimensions,
+            activity.nodes.len()
+        )?;
+        if summary.pieces > 1 {
+            write!(text, "  (its takes fall into {} unlike groups)", summary.pieces)?;
+        }
+        text.push('\n');
+    }
+    let sensors = match takes.iter().filter(|take| take.recording.simulated).count() {
+        0 => "Sensors".into(),
+        simulated => format!("Sensors (simulated in {simulated} of {} takes)", takes.len()),
+    };
+    writeln!(text, "{sensors}: {}", trained.model.placements())?;
+    Ok(text)
+}

@@ -1,0 +1,122 @@
+//! An activity's takes as rows of numbers: cues beside poses.
+
+use std::ops::Range;
+
+use kinefold_manifold::Points;
+use kinefold_models::{Channel, Outputs, Placement, Rotation};
+use kinefold_tracker::Senses;
+use rayon::prelude::*;
+
+use crate::{Error, Result, Take};
+
+/// Longer takes are thinned to about this many frames an activity, so that cost grows only with reading them.
+const MOST_FRAMES: f64 = 900.0;
+/// Enough of a recording before a stretch for the cues' history to settle.
+const LEAD_IN_S: f64 = 2.0;
+/// Stillness for this long is a hold.
+const HOLD_S: f64 = 1.0;
+/// A lone take is cut into this many parts, so that some of it can be held out.
+const PARTS: usize = 4;
+
+/// When a frame was taken.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    pub time_s: f64,
+    /// The time to the nearer end of its stretch.
+    pub margin_s: f64,
+    pub is_held: bool,
+}
+
+/// The frames of one activity, take after take.
+pub struct Examples {
+    pub readings: Points,
+    /// Rows laid out by [`Outputs`], with NaN for what a take did not give.
+    outputs: Vec<f32>,
+    pub moments: Vec<Moment>,
+    pub takes: Vec<Range<usize>>,
+    /// For each frame, what is held out with it: its person's takes, or with one person its take.
+    pub groups: Vec<usize>,
+}
+
+#[derive(Default)]
+struct Rows {
+    readings: Vec<f32>,
+    outputs: Vec<f32>,
+    moments: Vec<Moment>,
+}
+
+impl Examples {
+    /// Reads the cues of takes, each given with the rotations that turn its sensors' axes into the model's.
+    pub fn collect(
+        takes: &[(&Take, &[Rotation; Placement::COUNT])],
+        channels: &[Channel],
+        outputs: &Outputs,
+    ) -> Result<Self> {
+        let step_s = takes.iter().map(|(take, _)| take.end_s - take.start_s).sum::<f64>() / MOST_FRAMES;
+        let read: Vec<_> =
+            takes.par_iter().map(|(take, seats)| read_take(take, seats, step_s, channels, outputs)).collect();
+        let has_others = takes.iter().any(|(take, _)| take.person != takes[0].0.person);
+        let (mut all, mut ranges, mut groups) = (Rows::default(), Vec::new(), Vec::new());
+        for (index, (rows, (take, _))) in read.into_iter().zip(takes).enumerate() {
+            let count = rows.moments.len();
+            if count == 0 {
+                let problem =
+                    "there is no instant in this stretch at which all sensors are sending; lengthen it or leave it out";
+                return Err(Error::Take { origin: take.origin.clone(), problem: problem.into() });
+            }
+            let person = takes.iter().position(|(other, _)| other.person == take.person).unwrap_or(0);
+            groups.extend((0..count).map(|at| match takes.len() {
+                1 => at * PARTS / count,
+                _ if has_others => person,
+                _ => index,
+            }));
+            ranges.push(all.moments.len()..all.moments.len() + count);
+            all.readings.extend(rows.readings);
+            all.outputs.extend(rows.outputs);
+            all.moments.extend(rows.moments);
+        }
+        let readings = Points::new(all.readings.len() / all.moments.len().max(1), all.readings)?;
+        Ok(Self { readings, outputs: all.outputs, moments: all.moments, takes: ranges, groups })
+    }
+
+    pub fn len(&self) -> usize {
+        self.moments.len()
+    }
+
+    pub fn outputs(&self, frame: usize) -> &[f32] {
+        let width = self.outputs.len() / self.len();
+        &self.outputs[frame * width..][..width]
+    }
+
+    /// Each frame that has another after it in the same take.
+    pub fn steps(&self) -> impl Iterator<Item = usize> + '_ {
+        self.takes.iter().flat_map(|take| take.start..take.end - 1)
+    }
+}
+
+fn read_take(
+    take: &Take,
+    seats: &[Rotation; Placement::COUNT],
+    step_s: f64,
+    channels: &[Channel],
+    outputs: &Outputs,
+) -> Rows {
+    let (mut rows, mut senses, mut due_s) = (Rows::default(), Senses::default(), take.start_s);
+    for frame in take.recording.frames(take.start_s - LEAD_IN_S, take.end_s) {
+        senses.update(&frame);
+        let heard = |channel: &Channel| senses.get(channel.placement).filter(|sense| sense.gives(channel.cue));
+        if frame.time_s < due_s || channels.iter().any(|channel| heard(channel).is_none()) {
+            continue;
+        }
+        due_s = (due_s + step_s).max(frame.time_s);
+        for (channel, sense) in channels.iter().filter_map(|channel| Some((channel, heard(channel)?))) {
+            let start = rows.readings.len();
+            rows.readings.resize(start + channel.cue.width(), 0.0);
+            sense.write(channel.cue, &seats[channel.placement.index()], &mut rows.readings[start..]);
+        }
+        outputs.push_row(take.recording.truth.as_ref(), frame.time_s, &mut rows.outputs);
+        let margin_s = (frame.time_s - take.start_s).min(take.end_s - frame.time_s);
+        rows.moments.push(Moment { time_s: frame.time_s, margin_s, is_held: senses.still_s() >= HOLD_S });
+    }
+    rows
+}

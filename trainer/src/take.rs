@@ -1,0 +1,164 @@
+//! The recordings that a study names, loaded and checked.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kinefold_models::{Frame, Motion, Placements, Sample, Truth};
+use kinefold_recordings::{SensorTable, Study, StudyRow, read_motion};
+use rayon::prelude::*;
+
+use crate::{Error, Options, Result, virtual_samples};
+
+const VIRTUAL_RATE_HZ: f64 = 60.0;
+/// How far a stretch may reach past its recording, for times that were rounded or read off a video.
+const OVERHANG_S: f64 = 0.5;
+
+/// One continuous recording.
+#[derive(Debug, Clone)]
+pub struct Recording {
+    /// The true movement, if it was captured.
+    pub truth: Option<Truth>,
+    /// What the sensors read, in time order and on the truth's clock.
+    pub samples: Vec<Sample>,
+    /// Whether the samples are those of virtual sensors.
+    pub simulated: bool,
+}
+
+impl Recording {
+    /// The sensors that it has.
+    pub fn placements(&self) -> Placements {
+        self.samples.iter().map(|sample| sample.placement).collect()
+    }
+
+    /// The aligned frames between two times.
+    pub fn frames(&self, start_s: f64, end_s: f64) -> impl Iterator<Item = Frame> + '_ {
+        let first = self.samples.partition_point(|sample| sample.time_s < start_s);
+        kinefold_sensors::frames(self.samples[first..].iter().copied().take_while(move |sample| sample.time_s <= end_s))
+    }
+
+    /// The times that both the sensors and the truth cover.
+    fn span_s(&self) -> (f64, f64) {
+        let time_s = |sample: Option<&Sample>| sample.map_or(0.0, |sample| sample.time_s);
+        let (first_s, last_s) = self.truth.as_ref().map_or((f64::MIN, f64::MAX), Truth::span_s);
+        (time_s(self.samples.first()).max(first_s), time_s(self.samples.last()).min(last_s))
+    }
+}
+
+/// One stretch of one activity.
+#[derive(Debug, Clone)]
+pub struct Take {
+    /// The label.
+    pub activity: String,
+    /// Who moved.
+    pub person: String,
+    /// Where it was listed, for messages.
+    pub origin: String,
+    /// Stretches of the same files share this.
+    pub recording: Arc<Recording>,
+    /// The first time, within the recording.
+    pub start_s: f64,
+    /// The last time, within the recording.
+    pub end_s: f64,
+}
+
+impl Take {
+    /// The whole of a motion, worn with virtual sensors.
+    pub fn simulated(activity: &str, person: &str, motion: Motion, placements: Placements, seed: u64) -> Self {
+        let samples = virtual_samples(&motion, placements, VIRTUAL_RATE_HZ, seed);
+        let recording = Recording { truth: Some(Truth::Motion(Box::new(motion))), samples, simulated: true };
+        let (start_s, end_s) = recording.span_s();
+        let origin = format!("the simulated take of {activity}");
+        Self {
+            activity: activity.into(),
+            person: person.into(),
+            origin,
+            recording: Arc::new(recording),
+            start_s,
+            end_s,
+        }
+    }
+}
+
+/// Reads every row's files, each of them once. Rows with no sensors get virtual ones.
+pub fn load_takes(study: &Study, options: &Options) -> Result<Vec<Take>> {
+    let origin = |row: &StudyRow| format!("{}, line {}", study.path.display(), row.line);
+    let (mut firsts, mut known) = (Vec::new(), HashMap::new());
+    let mut recording_of = Vec::new();
+    for row in &study.rows {
+        let files = (&row.motion, &row.skeleton, &row.sensors, row.rate_hz.map(f64::to_bits));
+        recording_of.push(*known.entry(files).or_insert_with(|| {
+            firsts.push(row);
+            firsts.len() - 1
+        }));
+    }
+    let loaded: Vec<_> = firsts.par_iter().map(|row| load(row)).collect();
+    let mut recordings = loaded.into_iter().collect::<Result<Vec<_>>>()?;
+
+    let worn = common_placements(recordings.iter().filter(|recording| !recording.simulated));
+    let placements = options.placements.or(worn).unwrap_or_else(Placements::paper);
+    recordings.par_iter_mut().enumerate().for_each(|(seed, recording)| match &recording.truth {
+        Some(Truth::Motion(motion)) if recording.simulated => {
+            recording.samples = virtual_samples(motion, placements, VIRTUAL_RATE_HZ, seed as u64);
+        }
+        _ => recording.samples.retain(|sample| placements.contains(sample.placement)),
+    });
+    if placements.is_empty() {
+        return Err(Error::NoCommonSensor);
+    }
+
+    let recordings: Vec<_> = recordings.into_iter().map(Arc::new).collect();
+    let take = |(row, at): (&StudyRow, usize)| {
+        let recording: Arc<Recording> = Arc::clone(&recordings[at]);
+        let (start_s, end_s) =
+            stretch_s(row, &recording, placements).map_err(|problem| Error::Take { origin: origin(row), problem })?;
+        Ok(Take {
+            activity: row.activity.clone(),
+            person: row.person.clone(),
+            origin: origin(row),
+            recording,
+            start_s,
+            end_s,
+        })
+    };
+    study.rows.iter().zip(recording_of).map(take).collect()
+}
+
+/// The sensors that all of the recordings have, if there are any recordings.
+pub(crate) fn common_placements<'a>(recordings: impl Iterator<Item = &'a Recording>) -> Option<Placements> {
+    recordings
+        .map(Recording::placements)
+        .reduce(|common, own| common.iter().filter(|&placement| own.contains(placement)).collect())
+}
+
+fn load(row: &StudyRow) -> Result<Recording> {
+    let truth =
+        row.motion.as_ref().map(|motion| read_motion(motion, row.skeleton.as_deref(), row.rate_hz)).transpose()?;
+    let samples = row.sensors.as_ref().map(|sensors| SensorTable::open(sensors)?.collect()).transpose()?;
+    Ok(Recording { truth, simulated: samples.is_none(), samples: samples.unwrap_or_default() })
+}
+
+fn stretch_s(row: &StudyRow, recording: &Recording, placements: Placements) -> std::result::Result<(f64, f64), String> {
+    let worn = recording.placements();
+    if recording.simulated && recording.samples.is_empty() {
+        return Err(
+            "sensors cannot be simulated from a table of angles; name a sensor table in the sensors column".into()
+        );
+    }
+    if let Some(missing) = placements.iter().find(|&placement| !worn.contains(placement)) {
+        return Err(format!(
+            "the sensor table has no {missing}; leave that out of --placements, or leave this row out"
+        ));
+    }
+    let (first_s, last_s) = recording.span_s();
+    if first_s > last_s {
+        return Err("the motion and the sensors have no time in common; put both on the same clock".into());
+    }
+    let (start_s, end_s) = (row.start_s.unwrap_or(first_s), row.end_s.unwrap_or(last_s));
+    if start_s > last_s || end_s < first_s || end_s > last_s + OVERHANG_S {
+        return Err(format!(
+            "the stretch from {start_s} s to {end_s} s is not within the recording, which runs from {first_s:.2} s to \
+             {last_s:.2} s; correct start_s and end_s"
+        ));
+    }
+    Ok((start_s.max(first_s), end_s.min(last_s)))
+}
