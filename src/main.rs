@@ -1,5 +1,8 @@
 //! The `kinefold` command: arguments and wiring, a file for each subcommand.
 
+mod demo;
+mod ending;
+mod track;
 mod train;
 
 use std::process::ExitCode;
@@ -10,12 +13,17 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    Demo(demo::Arguments),
     Train(train::Arguments),
+    Track(track::Arguments),
 }
 
 fn main() -> ExitCode {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
     let outcome = match Command::parse() {
+        Command::Demo(arguments) => demo::run(arguments),
         Command::Train(arguments) => train::run(arguments),
+        Command::Track(arguments) => track::run(arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

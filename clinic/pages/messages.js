@@ -1,0 +1,45 @@
+// What the server sends; `src/messages.rs` writes it.
+
+/** @typedef {"measured" | "inferred"} Source */
+/** @typedef {[number, number, number]} Vector */
+/** @typedef {{name: string, map: [number, number][]}} Taught */
+/** @typedef {{type: "setup", simulated: boolean, activities: Taught[], segments: string[], angles: string[]}} Setup */
+
+/**
+ * A segment's origin and its X, Y and Z axes, in a world with Z up.
+ * @typedef {{origin_m: Vector, axes: [Vector, Vector, Vector], source: Source | null}} Segment
+ */
+/** @typedef {{degrees: number, sd_degrees: number, source: Source}} Angle */
+/** @typedef {[activity: number, node: number, weight: number]} Particle */
+/**
+ * Segments, angles and shares are in the order that the setup gave.
+ * @typedef {object} Frame
+ * @property {"frame"} type
+ * @property {number} time_s
+ * @property {string} activity
+ * @property {number} confidence
+ * @property {boolean} calibrated
+ * @property {Segment[]} segments
+ * @property {(Angle | null)[]} angles
+ * @property {number[]} shares
+ * @property {Particle[]} particles
+ */
+
+/** @typedef {{placement: string, state: string, rate_hz: number | null, sentence: string}} Sensor */
+/** @typedef {{type: "sensors", sensors: Sensor[]}} Sensors */
+
+/**
+ * Passes on each message from the session until it ends.
+ * @param {(message: Setup | Frame | Sensors) => void} onMessage
+ * @param {() => void} onEnd
+ */
+export function listen(onMessage, onEnd) {
+  const socket = new WebSocket(`ws://${location.host}/live`);
+  socket.addEventListener("message", (event) => {
+    const message = JSON.parse(event.data);
+    // The server holds the next frame until this one is answered, so a busy page skips frames instead of lagging.
+    if (message.type === "frame") socket.send("");
+    onMessage(message);
+  });
+  socket.addEventListener("close", onEnd);
+}

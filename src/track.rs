@@ -1,0 +1,104 @@
+//! `kinefold track`: poses from a recording or from live sensors.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use kinefold_clinic::{LivePage, Loopback};
+use kinefold_models::MotionModel;
+use kinefold_pipeline::{Error, Session};
+use kinefold_recordings::{PoseTableWriter, SensorTable, read_model};
+use kinefold_sensors::{Sensors, Source};
+
+use crate::ending;
+
+/// Track activity, joint angles and joint centres from a recording or from live sensors
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("source").required(true))]
+pub struct Arguments {
+    /// The motion model; without one, only what the sensors measure is given
+    #[arg(long, value_name = "MODEL.kfm")]
+    model: Option<PathBuf>,
+    /// A sensor table to track, as fast as possible
+    #[arg(long, value_name = "FILE", group = "source")]
+    input: Option<PathBuf>,
+    /// A live sensor as PLACEMENT=DEVICE:ADDRESS, such as shank_l=witmotion:/dev/ttyUSB0
+    #[arg(long, value_name = "SOURCE", num_args = 1.., group = "source")]
+    sensor: Vec<String>,
+    /// Stop after this many seconds of readings [default: at the input's end, or on Ctrl-C]
+    #[arg(long, value_name = "S", value_parser = ending::seconds)]
+    seconds: Option<Duration>,
+    /// Where the pose table goes [default: standard output]
+    #[arg(long, value_name = "POSE.csv")]
+    output: Option<PathBuf>,
+    /// Serve the live page on this computer, and print its address
+    #[arg(long, conflicts_with = "input")]
+    page: bool,
+    /// The page's port [default: any free one]
+    #[arg(long, value_name = "N", requires = "page")]
+    port: Option<u16>,
+}
+
+#[tokio::main]
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let model = arguments.model.as_deref().map(read_model).transpose()?.map(Arc::new);
+    let outcome = match &arguments.input {
+        Some(input) => track_file(&arguments, input, model).await,
+        None => track_sensors(&arguments, model).await,
+    };
+    match outcome.as_ref().map_err(anyhow::Error::downcast_ref) {
+        // Whoever was reading the rows has had enough, as `head` does.
+        Err(Some(Error::File(error))) if error.is_broken_pipe() => Ok(()),
+        _ => outcome,
+    }
+}
+
+fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Session> {
+    let names = model.as_deref().map(MotionModel::activity_names).unwrap_or_default();
+    let mut session = Session::new(model);
+    let Some(output) = &arguments.output else {
+        session.add_listener(PoseTableWriter::new(std::io::stdout(), &names));
+        return Ok(session);
+    };
+    if let Ok(existing) = output.canonicalize()
+        && arguments
+            .input
+            .iter()
+            .chain(&arguments.model)
+            .any(|read| read.canonicalize().is_ok_and(|read| read == existing))
+    {
+        bail!("{} is being read and would be overwritten; choose another --output", output.display());
+    }
+    session.add_listener(PoseTableWriter::create(output, &names)?);
+    Ok(session)
+}
+
+async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<MotionModel>>) -> Result<()> {
+    let interruption = tokio::spawn(ending::ended(None));
+    let (limit_s, mut first_s) = (arguments.seconds.map_or(f64::INFINITY, |limit| limit.as_secs_f64()), None);
+    let samples = SensorTable::open(input)?
+        .take_while(|sample| {
+            sample.as_ref().map_or(true, |at| at.time_s - *first_s.get_or_insert(at.time_s) <= limit_s)
+        })
+        // Part of a table must not pass for the whole, least of all in place of an earlier one.
+        .map(|sample| if interruption.is_finished() { Err(Error::Interrupted) } else { Ok(sample?) });
+    match session(arguments, model)?.replay(samples) {
+        Err(Error::Track(error)) => Err(error).with_context(|| format!("cannot track {}", input.display())),
+        outcome => Ok(outcome?),
+    }
+}
+
+async fn track_sensors(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<()> {
+    let parse = |text: &String| text.parse::<Source>().with_context(|| format!("cannot use --sensor {text}"));
+    let sources = arguments.sensor.iter().map(parse).collect::<Result<_>>()?;
+    let mut session = session(arguments, model.clone())?;
+    let sensors = Sensors::start(sources)?;
+    if arguments.page {
+        let port = Loopback::bind(arguments.port.unwrap_or(0)).await?;
+        eprintln!("The live page is at {}", port.url());
+        session
+            .add_listener(LivePage { model: model.as_deref(), board: sensors.board(), simulated: false }.serve(port));
+    }
+    Ok(session.live(sensors, ending::ended(arguments.seconds)).await?)
+}
