@@ -4,7 +4,11 @@ use kinefold_models::{Reading, Rotation};
 
 /// 4000°/s on each axis, past the range of any worn gyroscope.
 const MAX_TURN_RAD_S: f64 = 121.0;
-/// 200 g on each axis, likewise.
+/// A few such rates are glitches, as when motion capture swaps two markers; the wrong unit gives many.
+const GLITCHES: usize = 10;
+/// Half a turn between two samples at 1 kHz: no glitch gives more.
+const ABSURD_TURN_RAD_S: f64 = 3200.0;
+/// 200 g on each axis, past the range of any worn accelerometer.
 const MAX_FORCE_M_S2: f64 = 3400.0;
 /// As seconds since 1970 this is past the year 5000; as milliseconds it is 1973.
 const MAX_TIME_S: f64 = 1e11;
@@ -24,6 +28,8 @@ type Verdict = Result<(), String>;
 #[derive(Default)]
 pub(crate) struct UnitCheck {
     previous: Option<(f64, Option<Rotation>)>,
+    samples: usize,
+    impossible_turns: usize,
     slow_steps: usize,
     time_settled: bool,
     first_force_s: Option<f64>,
@@ -40,7 +46,9 @@ impl UnitCheck {
             return Err(format!("time_s is {time_s}, which looks like milliseconds or less; convert it to seconds"));
         }
         let rate = reading.turn_rad_s.map_or(0.0, |turn| turn.norm());
-        if rate > MAX_TURN_RAD_S {
+        self.samples += 1;
+        self.impossible_turns += usize::from(rate > MAX_TURN_RAD_S);
+        if rate > ABSURD_TURN_RAD_S || self.impossible_turns > GLITCHES + self.samples / 50 {
             return Err(format!("gx to gz reach {rate:.0}, which looks like deg/s; convert them to rad/s"));
         }
         if let Some((previous_s, before)) = self.previous.replace((time_s, reading.world_from_sensor)) {
