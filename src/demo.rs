@@ -18,7 +18,7 @@ use crate::ending;
 /// The seeds of the people who are learned from, and of another who performs.
 const TEACHERS: [u64; 3] = [1, 2, 3];
 const PERFORMER: u64 = 10;
-const TAKE_S: f64 = 5.0;
+const TAKE_S: f64 = 8.0;
 const BOUT_S: f64 = 8.0;
 const SENSOR_RATE_HZ: f64 = 100.0;
 

@@ -17,7 +17,7 @@ use crate::ending;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
-    /// The motion model; without one, only what the sensors measure is given
+    /// The motion model; without one, the rows hold no angles
     #[arg(long, value_name = "MODEL.kfm")]
     model: Option<PathBuf>,
     /// A sensor table to track, as fast as possible

@@ -52,9 +52,9 @@ export class ActivityView {
     const place = ([x, y]) => [MARGIN_PX + x * (width - 2 * MARGIN_PX), MARGIN_PX + y * (height - 2 * MARGIN_PX)];
     if (this.#drawnFor !== `${width} ${height}`) {
       [this.#backdrop, this.#drawnFor] = [new Path2D(), `${width} ${height}`];
-      for (const [x, y] of this.#nodes.map(place)) this.#backdrop.rect(x - 0.8, y - 0.8, 1.6, 1.6);
+      for (const [x, y] of this.#nodes.map(place)) this.#backdrop.rect(x - 1, y - 1, 2, 2);
     }
-    pen.fillStyle = "#aab7bf";
+    pen.fillStyle = "#93a3ad";
     pen.fill(this.#backdrop);
     [pen.fillStyle, pen.globalAlpha] = [this.#colour, 0.65];
     for (const [activity, node, weight] of frame.particles) {

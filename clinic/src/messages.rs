@@ -35,8 +35,8 @@ pub(crate) fn frame(estimate: &Estimate, tracker: &Tracker, activity_names: &[St
     for (activity, node, weight) in tracker.particles() {
         *weights.entry((activity, node)).or_insert(0.0) += weight;
     }
-    let particles: Vec<_> =
-        weights.into_iter().map(|((activity, node), weight)| (activity, node, short(weight))).collect();
+    let particles = weights.into_iter().map(|((activity, node), weight)| (activity, node, short(weight)));
+    let particles: Vec<_> = particles.filter(|&(_, _, weight)| weight > 0.0).collect();
     json!({
         "type": "frame",
         "time_s": estimate.time_s,

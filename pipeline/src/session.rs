@@ -38,7 +38,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// A session with no listeners yet. Without a model it knows only what the sensors measure.
+    /// A session with no listeners yet.
     pub fn new(model: Option<Arc<MotionModel>>) -> Self {
         Self { aligner: Aligner::default(), tracker: Tracker::new(model), listeners: Vec::new() }
     }

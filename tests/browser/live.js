@@ -1,0 +1,89 @@
+// Uses the demo's live page in Chromium. Usage: node live.js URL [SCREENSHOT.png]
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+
+const [url, screenshot] = process.argv.slice(2);
+const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
+const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+assert(executablePath, "put chromium on PATH, or name the browser in CHROMIUM");
+const browser = await chromium.launch({
+  executablePath,
+  chromiumSandbox: process.getuid?.() !== 0,
+  args: ["--disable-gpu", "--disable-quic"],
+});
+
+/** How many of the body's pixels have the measured colour, and how high they are on average. */
+function measuredPixels() {
+  const canvas = document.getElementById("body");
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
+  let [count, rows] = [0, 0];
+  for (let at = 0; at < data.length; at += 4) {
+    if (data[at + 3] === 255 && data[at + 1] > data[at] + 50) [count, rows] = [count + 1, rows + at / 4 / width];
+  }
+  return { count, row: rows / count };
+}
+
+try {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const faults = [];
+  page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  let hangUp;
+  await page.routeWebSocket("**/live", (socket) => {
+    socket.connectToServer();
+    hangUp = () => socket.close();
+  });
+  await page.goto(url);
+
+  await page.getByText("Live", { exact: true }).waitFor();
+  assert(await page.getByText("Simulated motion").isVisible());
+  await page.locator("#sensors .streaming").nth(5).waitFor();
+  await page.locator("#shares .chosen").waitFor();
+  assert.equal(await page.locator("#manifolds canvas").count(), 11);
+
+  const first = await page.evaluate(measuredPixels);
+  assert(first.count > 2000, `only ${first.count} pixels show measured limbs`);
+  for (let tries = 0; Math.abs((await page.evaluate(measuredPixels)).row - first.row) < 10; tries++) {
+    assert(tries < 300, "the body does not move");
+    await page.waitForTimeout(100);
+  }
+
+  if (screenshot) {
+    await page.locator("#activity", { hasText: "Walking" }).waitFor();
+    await page.waitForTimeout(4000);
+    await page.screenshot({ path: screenshot });
+  }
+
+  const trace = page.locator(".trace").first();
+  await trace.getByRole("combobox").selectOption("trunk_flexion");
+  await trace.getByText(/^-?\d+° ± \d+° inferred$/).waitFor();
+
+  await page.setViewportSize({ width: 360, height: 740 });
+  assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "a narrow window scrolls sideways");
+
+  // Once the session has ended the body holds still, so only turning it changes the picture.
+  await hangUp();
+  await page.getByText("The session has ended").waitFor();
+  const picture = () =>
+    page.evaluate(async () => {
+      await new Promise(requestAnimationFrame);
+      return document.getElementById("body").toDataURL();
+    });
+  const angled = await picture();
+  await page.locator("#body").press("ArrowLeft");
+  assert(angled !== (await picture()), "the arrow key did not turn the body");
+  await page.getByRole("button", { name: "Angled" }).click();
+  assert(angled === (await picture()), "the button did not restore the view");
+  await page.locator("#body").dragTo(page.locator("#doing"), { force: true });
+  assert(angled !== (await picture()), "dragging did not turn the body");
+
+  assert.deepEqual(faults, []);
+} finally {
+  await browser.close();
+}
