@@ -79,7 +79,8 @@ impl Driver {
                 self.report(State::Streaming { rate_hz: 1.0 / period_s });
             }
             for (time_s, reading) in stamps.zip(readings.drain(..)) {
-                let sample = Sample { time_s, placement: self.placement, reading };
+                // Microseconds are finer than any link, and keep tables readable.
+                let sample = Sample { time_s: (time_s * 1e6).round() / 1e6, placement: self.placement, reading };
                 // The receiver goes only with this task.
                 let _ = self.arrivals.send((sample, period_s.unwrap_or(0.0))).await;
             }

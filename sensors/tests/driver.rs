@@ -1,4 +1,5 @@
 //! The driver against emulated sensors.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
 //! The WitMotion codec.
+#![allow(clippy::unwrap_used)]
 
 use kinefold_models::{GRAVITY_M_S2, Reading, Rotation, Vector};
 use kinefold_sensors::devices::WITMOTION;

@@ -1,4 +1,5 @@
 //! Generated motion must be something that a body could do.
+#![allow(clippy::unwrap_used)]
 
 use kinefold_models::{Angle, Joint, Motion, Segment, Vector};
 use kinefold_trainer::generated::{RATE_HZ, performance, takes};
