@@ -40,6 +40,13 @@ impl Outputs {
         }
     }
 
+    /// Whether a column is an angle or part of the direction of a large segment: what an onlooker calls the posture.
+    pub fn is_posture(&self, column: usize) -> bool {
+        use Segment::*;
+        let is_small = matches!(self.segment_of(column), Head | ClavicleL | ClavicleR | HandL | HandR | FootL | FootR);
+        column >= PER_SEGMENT * self.segments() || (column % PER_SEGMENT < 3 && !is_small)
+    }
+
     /// The segment whose joint a freedom belongs to.
     pub fn segment_of_freedom(&self, freedom: usize) -> Segment {
         let body = 3 * self.segments();

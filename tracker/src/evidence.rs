@@ -10,7 +10,7 @@ use crate::lanes::{LANES, Lanes, Tiles, add_scaled, ln, squared_distances};
 /// A channel further off than this squared distance says no more. It also keeps a product over all of them finite.
 const FARTHEST: f32 = 18.0;
 /// The weight of the squared change of pose in the published method's temporal smoothness term.
-const SMOOTHNESS: f32 = 0.1;
+const SMOOTHNESS: f32 = 0.02;
 
 /// The current readings, and their cost at every node of every activity.
 pub struct Evidence {

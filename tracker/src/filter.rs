@@ -24,7 +24,7 @@ const POSE_EVIDENCE: f32 = 600.0;
 const ACTIVITY_EVIDENCE: f32 = 60.0;
 const SWITCHES: f32 = 0.003;
 const RELOCATIONS: f32 = 3.0;
-const PAPER_EVIDENCE: f32 = 60.0;
+const PAPER_EVIDENCE: f32 = 200.0;
 const PAPER_SWITCHES: f32 = 0.03;
 
 /// Rates are per second, so that they hold at any sample rate.

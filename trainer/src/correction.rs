@@ -13,16 +13,16 @@ use crate::manifolds::rows_to_points;
 use crate::uncertainty::Prediction;
 
 /// The frames that the regression keeps. This, and not the amount of training, sets the cost of tracking.
-const CENTRES: usize = 1536;
+const CENTRES: usize = 1024;
 /// The kernel's reach, against the spread of all readings.
 const REACH: f32 = 1.5;
 const NOISE: f32 = 0.006;
-/// How much more a sensor counts for its own half of the body: the arms, or the trunk and legs.
-const OWN_HALF: f32 = 6.0;
+/// How much more a sensor counts for its own half of the body: the legs, or all above them.
+const OWN_HALF: f32 = 8.0;
 const MOVEMENT_POWER: f32 = 0.75;
 
-fn is_arm(segment: Segment) -> bool {
-    segment.chain().any(|link| matches!(link, Segment::ClavicleL | Segment::ClavicleR))
+fn is_leg(segment: Segment) -> bool {
+    segment >= Segment::ThighL
 }
 
 /// The regression and each activity's held-out predictions, unless no take has a pose.
@@ -42,11 +42,11 @@ pub fn learn_correction(
     for output in 0..outputs.width() {
         let given: Vec<usize> = (0..centres.len()).filter(|&centre| truth(centre)[output].is_finite()).collect();
         if !given.is_empty() {
-            heads.entry((is_arm(outputs.segment_of(output)), given)).or_default().push(output);
+            heads.entry((is_leg(outputs.segment_of(output)), given)).or_default().push(output);
         }
     }
-    let fit = |((for_arms, given), columns): (&(bool, Vec<usize>), &Vec<usize>)| -> Result<_> {
-        let weight = |channel: &Channel| if is_arm(channel.placement.segment()) == *for_arms { OWN_HALF } else { 1.0 };
+    let fit = |((for_legs, given), columns): (&(bool, Vec<usize>), &Vec<usize>)| -> Result<_> {
+        let weight = |channel: &Channel| if is_leg(channel.placement.segment()) == *for_legs { OWN_HALF } else { 1.0 };
         let total = channels.iter().map(weight).sum::<f32>() * REACH.powi(2);
         let channel_weights: Vec<f32> = channels.iter().map(|channel| weight(channel) / total).collect();
         let stretch: Vec<f32> = channels

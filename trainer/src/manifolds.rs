@@ -1,7 +1,7 @@
 //! One activity's manifold: the embedding, and the mappings, priors and dynamics tabulated at its nodes.
 
 use kinefold_manifold::{Graph, Points, kernel, kmeans, laplacian_eigenmap, nearest};
-use kinefold_models::{Channel, Method, Node};
+use kinefold_models::{Channel, Method, Node, Outputs};
 
 use crate::Result;
 use crate::columns::Columns;
@@ -18,6 +18,8 @@ const BANDWIDTH: f32 = 0.6;
 const BOUNDARY_S: f64 = 0.3;
 /// Of a node's sixteen ways on, how many go to its neighbours whatever the flow.
 const SIDESTEPS: usize = 4;
+/// Fast enough to keep up with a jump, since a walk that wanders gains ground slowly.
+const WALK_MOVES_PER_S: f32 = 60.0;
 const POSE_WEIGHT: f32 = 1.0;
 
 /// A learned manifold.
@@ -33,6 +35,7 @@ pub fn learn_manifold(
     examples: &Examples,
     method: Method,
     channels: &[Channel],
+    outputs: &Outputs,
     usual_outputs: &[f32],
 ) -> Result<Manifold> {
     let frames = 0..examples.len();
@@ -47,13 +50,15 @@ pub fn learn_manifold(
         )
     };
 
+    let posture =
+        |frame| poses(frame).enumerate().filter(|&(column, _)| outputs.is_posture(column)).map(|(_, value)| value);
     // The readings carry velocity and history, which keep the way down apart from the way up.
     let described = |frame: usize| -> Vec<f32> {
         match method {
-            Method::Paper if has_poses => poses(frame).collect(),
+            Method::Paper if has_poses => posture(frame).collect(),
             _ => Channel::whiten_row(channels, examples.readings.row(frame))
                 .into_iter()
-                .chain(poses(frame).map(|value| value * POSE_WEIGHT))
+                .chain(posture(frame).map(|value| value * POSE_WEIGHT))
                 .collect(),
         }
     };
@@ -102,8 +107,6 @@ pub fn learn_manifold(
 
 /// How fast particles leave each node, and for where: a random walk, or mostly the way that training went.
 fn learn_dynamics(examples: &Examples, labels: &[usize], sites: &Points, method: Method) -> Vec<(f32, [u16; 16])> {
-    /// Fast enough to keep up with a jump, since a walk that wanders gains ground slowly.
-    const WALK_MOVES_PER_S: f32 = 60.0;
     let mut stays_s = vec![0.0; sites.len()];
     let mut exits = vec![Vec::new(); sites.len()];
     for frame in examples.steps() {

@@ -102,7 +102,7 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
         || {
             examples
                 .par_iter()
-                .map(|own| learn_manifold(own, options.method, &channels, &usual).inspect(|_| advance()))
+                .map(|own| learn_manifold(own, options.method, &channels, &outputs, &usual).inspect(|_| advance()))
                 .collect::<Result<Vec<_>>>()
         },
     );
