@@ -2,6 +2,8 @@
 
 mod demo;
 mod ending;
+mod evaluate;
+mod progress;
 mod track;
 mod train;
 
@@ -16,6 +18,7 @@ enum Command {
     Demo(demo::Arguments),
     Train(train::Arguments),
     Track(track::Arguments),
+    Evaluate(evaluate::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -23,6 +26,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Train(arguments) => train::run(arguments),
+        Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Track(arguments) => track::run(arguments),
     };
     match outcome {

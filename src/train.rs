@@ -1,13 +1,14 @@
 //! `kinefold train`: a motion model from a study.
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
 use kinefold_models::{Method, Placement};
-use kinefold_recordings::{read_study, write_model};
+use kinefold_recordings::{Study, read_study, write_model};
 use kinefold_trainer::{Options, Take, Trained, load_takes, train};
+
+use crate::progress::with_bar;
 
 /// Learn a motion model from a study
 #[derive(clap::Args)]
@@ -54,25 +55,24 @@ impl Training {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (study, options) = (read_study(&arguments.study)?, arguments.training.options());
-    let inputs = study.rows.iter().flat_map(|row| [&row.motion, &row.skeleton, &row.sensors]).flatten();
-    if let Ok(output) = arguments.output.canonicalize()
-        && inputs.chain([&study.path]).any(|input| input.canonicalize().is_ok_and(|input| input == output))
-    {
-        bail!("{} is part of the study and would be overwritten; choose another --output", arguments.output.display());
-    }
+    protect_study(&study, &arguments.output)?;
 
     eprintln!("Reading {} takes", study.rows.len());
     let takes = load_takes(&study, &options)?;
-    eprintln!("Learning");
-    let bar = ProgressBar::new(1).with_style(ProgressStyle::with_template("{bar:40} {percent} %")?);
-    let trained = train(&takes.iter().collect::<Vec<_>>(), &options, &|progress| {
-        bar.set_length(progress.total as u64);
-        bar.set_position(progress.done as u64);
-    });
-    bar.finish_and_clear();
-    let trained = trained?;
+    let trained = with_bar("Learning", |progress| train(&takes.iter().collect::<Vec<_>>(), &options, progress))?;
     write_model(&arguments.output, &trained.model)?;
     println!("{}Wrote {}", summary(&trained, &takes)?, arguments.output.display());
+    Ok(())
+}
+
+/// Refuses an output that is one of the study's own files.
+pub fn protect_study(study: &Study, output: &Path) -> Result<()> {
+    let inputs = study.rows.iter().flat_map(|row| [&row.motion, &row.skeleton, &row.sensors]).flatten();
+    if let Ok(existing) = output.canonicalize()
+        && inputs.chain([&study.path]).any(|input| input.canonicalize().is_ok_and(|input| input == existing))
+    {
+        bail!("{} is part of the study and would be overwritten; choose another --output", output.display());
+    }
     Ok(())
 }
 

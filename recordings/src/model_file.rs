@@ -16,7 +16,10 @@ pub fn read_model(path: &Path) -> Result<MotionModel> {
     let file = std::fs::File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
     if size > MAX_MODEL_MIB << 20 {
-        return Err(Error::in_file(path, format!("a model is under {MAX_MODEL_MIB} MiB; give the .kfm file that `kinefold train` wrote")));
+        return Err(Error::in_file(
+            path,
+            format!("a model is under {MAX_MODEL_MIB} MiB; give the .kfm file that `kinefold train` wrote"),
+        ));
     }
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(MAX_MODEL_MIB << 20).read_to_end(&mut bytes).map_err(unreadable)?;

@@ -24,7 +24,12 @@ pub fn read_motion(path: &Path, skeleton: Option<&Path>, rate_hz: Option<f64>) -
         ("amc", None) => return Err(Error::in_file(path, "an AMC motion needs its ASF file; name it as the skeleton")),
         ("bvh", _) => mocap::read_bvh(path)?,
         ("csv" | "tsv" | "txt", _) => return pose_table::read_angles(path, rate_hz).map(Truth::Angles),
-        _ => return Err(Error::in_file(path, "this is no known kind of motion file; use .bvh, .amc or a .csv pose table")),
+        _ => {
+            return Err(Error::in_file(
+                path,
+                "this is no known kind of motion file; use .bvh, .amc or a .csv pose table",
+            ));
+        }
     };
     check_rate(path, rig.rate_hz)?;
     let bones_path = skeleton.filter(|_| needs_skeleton(path)).unwrap_or(path);

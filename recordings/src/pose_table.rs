@@ -104,7 +104,9 @@ pub(crate) fn read_angles(path: &Path, rate_hz: Option<f64>) -> Result<AngleTabl
         for &(column, angle) in &columns {
             angles[angle] = table.number(column)?;
             if let Some(degrees) = angles[angle].filter(|degrees| degrees.abs() > 360.0) {
-                return Err(table.error(format!("{angle}_deg is {degrees}, more than a full turn; correct or empty it")));
+                return Err(
+                    table.error(format!("{angle}_deg is {degrees}, more than a full turn; correct or empty it"))
+                );
             }
         }
         times_s.push(time_s);

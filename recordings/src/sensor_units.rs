@@ -105,7 +105,8 @@ impl UnitCheck {
         }
         self.force_sum += force;
         self.force_count += 1;
-        self.force_settled = time_s - *self.first_force_s.get_or_insert(time_s) > FORCE_WINDOW_S && self.force_count > 9;
+        self.force_settled =
+            time_s - *self.first_force_s.get_or_insert(time_s) > FORCE_WINDOW_S && self.force_count > 9;
         if self.force_settled { self.judge_force() } else { Ok(()) }
     }
 

@@ -195,7 +195,15 @@ struct Rows<R> {
 impl<R: BufRead> Rows<R> {
     fn new(input: R, separator: u8) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
-        Self { input, parser, bytes: vec![0; MAX_ROW_BYTES], bounds: vec![0; MAX_COLUMNS + 1], len: 0, count: 0, line: 0 }
+        Self {
+            input,
+            parser,
+            bytes: vec![0; MAX_ROW_BYTES],
+            bounds: vec![0; MAX_COLUMNS + 1],
+            len: 0,
+            count: 0,
+            line: 0,
+        }
     }
 
     fn advance(&mut self) -> io::Result<Step> {

@@ -134,14 +134,14 @@ impl Headings {
     ) {
         let residuals = centred(count, |i| (seen_rad[i] - offsets.mean_rad[i], offsets.covariance[i][i] + noise(i, i)));
         self.rows.reset(2 * count, 2 * count + 1);
-        for i in 0..count {
+        for (i, &residual) in residuals[..count].iter().enumerate() {
             for (j, &prior) in offsets.covariance[i][..count].iter().enumerate() {
                 self.rows[i][j] = prior + noise(i, j) + 100.0 * ANY_RAD2;
                 self.rows[i][count + j] = prior;
                 self.rows[count + i][j] = prior;
                 self.rows[count + i][count + j] = prior;
             }
-            self.rows[i][2 * count] = residuals[i];
+            self.rows[i][2 * count] = residual;
         }
         self.rows.eliminate(0..count);
         for i in 0..count {

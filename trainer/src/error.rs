@@ -43,6 +43,12 @@ pub enum Error {
         /// The limit.
         most: usize,
     },
+    /// An evaluation has nothing to set aside.
+    #[error("all rows share one recording, so none can be held out; add a take in another file")]
+    NothingToHoldOut,
+    /// A held-out take could not be tracked.
+    #[error(transparent)]
+    Track(#[from] kinefold_tracker::TrackError),
     /// The numerical work failed.
     #[error("training failed: {0}")]
     Manifold(#[from] kinefold_manifold::Error),

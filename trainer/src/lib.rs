@@ -2,11 +2,13 @@
 //!
 //! [`load_takes`] reads what a study names into [`Take`]s, giving [`virtual_samples`] to those with only motion.
 //! [`train`] learns how the sensors sit, turns the takes into rows of cues and poses, and learns from them a manifold
-//! for each activity, a correction and their errors. `docs/method.md` gives the reasons.
+//! for each activity, a correction and their errors. `docs/method.md` gives the reasons. [`evaluation`]
+//! cross-validates all of it, and [`generated`] makes the demo's motion.
 
 mod columns;
 mod correction;
 mod error;
+pub mod evaluation;
 mod examples;
 pub mod generated;
 mod manifolds;

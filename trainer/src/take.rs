@@ -53,6 +53,8 @@ pub struct Take {
     pub person: String,
     /// Where it was listed, for messages.
     pub origin: String,
+    /// Takes that share a motion or a sensor file share this number, and are held out together.
+    pub source: usize,
     /// Stretches of the same files share this.
     pub recording: Arc<Recording>,
     /// The first time, within the recording.
@@ -72,6 +74,7 @@ impl Take {
             activity: activity.into(),
             person: person.into(),
             origin,
+            source: seed as usize,
             recording: Arc::new(recording),
             start_s,
             end_s,
@@ -106,6 +109,7 @@ pub fn load_takes(study: &Study, options: &Options) -> Result<Vec<Take>> {
         return Err(Error::NoCommonSensor);
     }
 
+    let sources = sources(&firsts);
     let recordings: Vec<_> = recordings.into_iter().map(Arc::new).collect();
     let take = |(row, at): (&StudyRow, usize)| {
         let recording: Arc<Recording> = Arc::clone(&recordings[at]);
@@ -115,12 +119,31 @@ pub fn load_takes(study: &Study, options: &Options) -> Result<Vec<Take>> {
             activity: row.activity.clone(),
             person: row.person.clone(),
             origin: origin(row),
+            source: sources[at],
             recording,
             start_s,
             end_s,
         })
     };
     study.rows.iter().zip(recording_of).map(take).collect()
+}
+
+/// For each row, the first row that it is linked to through shared files.
+fn sources(rows: &[&StudyRow]) -> Vec<usize> {
+    let (mut sources, mut first_user): (Vec<usize>, _) = ((0..rows.len()).collect(), HashMap::new());
+    for (at, row) in rows.iter().enumerate() {
+        for file in row.motion.iter().chain(&row.sensors) {
+            let file = file.canonicalize().unwrap_or_else(|_| file.clone());
+            let (own, other) = (sources[at], sources[*first_user.entry(file).or_insert(at)]);
+            if own != other {
+                sources
+                    .iter_mut()
+                    .filter(|source| **source == own.max(other))
+                    .for_each(|source| *source = own.min(other));
+            }
+        }
+    }
+    sources
 }
 
 /// The sensors that all of the recordings have, if there are any recordings.

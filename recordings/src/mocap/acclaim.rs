@@ -150,7 +150,8 @@ fn assemble<'a>(
         bones.push(bone);
         // Taking each link out as it is used keeps a circular hierarchy from looping.
         for (_, child) in links.extract_if(.., |(parent, _)| *parent == own.name) {
-            let child = described.iter().find(|bone| bone.name == child).ok_or(format!("{} has no data", quoted(child)))?;
+            let child =
+                described.iter().find(|bone| bone.name == child).ok_or(format!("{} has no data", quoted(child)))?;
             waiting.push((child, index, reach));
         }
         if waiting.len() == before {

@@ -113,7 +113,11 @@ fn settle_offsets(rig: &mut Rig) {
         let first: kinefold_models::Vector = bone.moves.iter().map(|own| own.axis * rig.values[own.column]).sum();
         if first.norm() < 0.5 * bone.offset.norm() {
             for Channel { axis, column } in &bone.moves {
-                rig.values.iter_mut().skip(*column).step_by(rig.width).for_each(|value| *value += axis.dot(&bone.offset));
+                rig.values
+                    .iter_mut()
+                    .skip(*column)
+                    .step_by(rig.width)
+                    .for_each(|value| *value += axis.dot(&bone.offset));
             }
         }
     }

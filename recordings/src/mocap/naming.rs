@@ -57,7 +57,8 @@ impl Bones {
             }
         }
 
-        let meeting = |a: usize, b: usize| rig.chain(a).find(|&above| above == b || rig.hangs_from(b, above)).unwrap_or(0);
+        let meeting =
+            |a: usize, b: usize| rig.chain(a).find(|&above| above == b || rig.hangs_from(b, above)).unwrap_or(0);
         let between_pair = |left: Segment| meeting(origins[left.index()], origins[left.mirrored().index()]);
         let first_below = |top: usize, bone: usize| rig.chain(bone).find(|&b| rig.bones[b].parent == Some(top));
         let pelvis = between_pair(Segment::ThighL);

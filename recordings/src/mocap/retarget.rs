@@ -29,7 +29,8 @@ pub(crate) fn retarget(rig: &Rig) -> Result<Motion, String> {
     for frame in rig.frames() {
         let placed = rig.place(Some(frame));
         let origin_m = |segment| world_from_file * anatomy.origin(&placed, segment) * scale;
-        let mut pose = Pose { world_from_segment: Segment::ALL.map(|s| world_from_file * anatomy.rotation(&placed, s)) };
+        let mut pose =
+            Pose { world_from_segment: Segment::ALL.map(|s| world_from_file * anatomy.rotation(&placed, s)) };
         let (pelvis, chest) = (pose[Segment::Pelvis], pose[Segment::Chest]);
         let halfway = pelvis.into_inner() + chest.into_inner() * pelvis.dot(&chest).signum();
         let mut start_m = origin_m(Segment::Pelvis) + pelvis * body.origin_m[Segment::Lumbar.index()];
@@ -46,7 +47,10 @@ pub(crate) fn retarget(rig: &Rig) -> Result<Motion, String> {
         poses.push(pose);
         pelvis_m.push(origin_m(Segment::Pelvis));
     }
-    for arm in [[Segment::UpperArmL, Segment::ForearmL, Segment::HandL], [Segment::UpperArmR, Segment::ForearmR, Segment::HandR]] {
+    for arm in [
+        [Segment::UpperArmL, Segment::ForearmL, Segment::HandL],
+        [Segment::UpperArmR, Segment::ForearmR, Segment::HandR],
+    ] {
         if anatomy.bones.carrier(arm[1]) == anatomy.bones.origin(arm[1]) {
             move_pronation_to_forearm(&mut poses, arm);
         }
@@ -94,7 +98,8 @@ fn measure_body(anatomy: &Anatomy, scale: f64) -> Body {
         }
         for child in children {
             let reach = |placed: &Vec<Placed>| {
-                anatomy.rotation(placed, frame).inverse() * (anatomy.origin(placed, child) - anatomy.origin(placed, segment))
+                anatomy.rotation(placed, frame).inverse()
+                    * (anatomy.origin(placed, child) - anatomy.origin(placed, segment))
             };
             body.origin_m[child.index()] = poses.iter().map(reach).sum::<Vector>() * scale / poses.len() as f64;
             // The first child comes last, and is the one that continues the segment.
@@ -110,7 +115,9 @@ fn world_from_file(anatomy: &Anatomy) -> Rotation {
         anatomy.samples.iter().map(|placed| of(placed)).sum::<f64>() / anatomy.samples.len() as f64
     };
     let off_floor = |up: &Vector| {
-        mean(&|placed| Segment::ALL.map(|s| anatomy.origin(placed, s).dot(up)).into_iter().fold(f64::MAX, f64::min).abs())
+        mean(&|placed| {
+            Segment::ALL.map(|s| anatomy.origin(placed, s).dot(up)).into_iter().fold(f64::MAX, f64::min).abs()
+        })
     };
     let upright = |up: &Vector| mean(&|placed| (anatomy.rotation(placed, Segment::Chest) * Vector::z()).dot(up));
     let rest_up = anatomy.rotation(&anatomy.rest, Segment::Pelvis) * Vector::z();

@@ -1,0 +1,52 @@
+//! Linear scales with round ticks.
+
+use crate::unit;
+
+pub(crate) struct Axis {
+    low: f64,
+    high: f64,
+    step: f64,
+    /// Where `low` and `high` are drawn.
+    span: (f64, f64),
+}
+
+impl Axis {
+    /// Covers the finite `values`, widened to round ticks, and is drawn over `span`.
+    pub fn covering(values: impl IntoIterator<Item = f64>, span: (f64, f64)) -> Self {
+        let finite = values.into_iter().filter(|value| value.is_finite());
+        let (low, high) =
+            finite.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0));
+        let high = if high - low > 1e-9 * high.abs().max(1.0) { high } else { low + low.abs().max(1.0) };
+        let rough = (high - low) / 6.0;
+        let decade = 10f64.powf(rough.log10().floor());
+        let step = [1.0, 2.0, 5.0].into_iter().find(|times| times * decade >= rough).unwrap_or(10.0) * decade;
+        Self { low: (low / step).floor() * step, high: (high / step).ceil() * step, step, span }
+    }
+
+    pub fn place(&self, value: f64) -> f64 {
+        unit(self.span.0 + (value - self.low) / (self.high - self.low) * (self.span.1 - self.span.0))
+    }
+
+    /// Each tick's place and label.
+    pub fn ticks(&self) -> impl Iterator<Item = (f64, String)> + '_ {
+        let decimals = (-self.step.log10().floor()).max(0.0) as usize;
+        (0..=((self.high - self.low) / self.step).round() as usize).map(move |tick| {
+            let value = ((self.low / self.step).round() + tick as f64) * self.step + 0.0;
+            (self.place(value), format!("{value:.decimals$}"))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ticks_are_round_and_cover_the_values() {
+        let labels = |values: &[f64]| {
+            Axis::covering(values.iter().copied(), (0.0, 1.0)).ticks().map(|tick| tick.1).collect::<Vec<_>>()
+        };
+        assert_eq!(labels(&[-3.0, 97.0, f64::NAN]), ["-20", "0", "20", "40", "60", "80", "100"]);
+        assert_eq!(labels(&[0.0]), ["0.0", "0.2", "0.4", "0.6", "0.8", "1.0"]);
+    }
+}
