@@ -92,6 +92,9 @@ impl Table {
             if used == 0 || (used == 1 && content.starts_with(b"#")) || content == self.header {
                 continue;
             }
+            if self.rows.line == self.header_line + 1 && used <= self.names.len() && self.states_units(used) {
+                continue;
+            }
             if used > self.names.len() {
                 return Err(self.error(format!(
                     "the row has {used} cells but the header has {}; put quotation marks around any cell that holds \
@@ -102,6 +105,22 @@ impl Table {
             }
             return Ok(true);
         }
+    }
+
+    /// Whether the row only repeats its columns' units. One that states other units must not be skipped.
+    fn states_units(&self, used: usize) -> bool {
+        self.rows.names().iter().zip(&self.names).take(used).all(|(unit, name)| {
+            let units: &[&str] = match name.rsplit('_').next().unwrap_or(name) {
+                "s" => &["s", "sec", "seconds"],
+                "deg" => &["deg", "degrees"],
+                "m" => &["m"],
+                "hz" => &["hz"],
+                "gx" | "gy" | "gz" => &["rad_s"],
+                "ax" | "ay" | "az" => &["m_s2", "m_s_2", "m_s²"],
+                _ => &[],
+            };
+            unit.is_empty() || units.contains(&unit.as_str())
+        })
     }
 
     /// A cell without the spaces around it; one that the row lacks is empty.

@@ -48,7 +48,10 @@ impl<'a> Anatomy<'a> {
         own.bone_from_segment = [from_z_and_y(&up, &left); Segment::COUNT];
 
         if !own.stands {
-            for (segment, parent, up) in [(Chest, Pelvis, own.at_rest(Chest, Head)), (Head, Chest, own.to_tip(Head))] {
+            for (segment, parent) in [(Chest, Pelvis), (Head, Chest)] {
+                // The head's end site is often a placeholder that says nothing of where the crown is.
+                let up =
+                    if segment == Chest { own.at_rest(Chest, Head) } else { own.mean_axis(Chest, Vector::z(), Head) };
                 let up = nearest_axis(&up, &Vector::zeros());
                 let left = nearest_axis(&own.mean_axis(parent, Vector::y(), segment), &up);
                 own.bone_from_segment[segment.index()] = from_z_and_y(&up, &left);
@@ -125,10 +128,23 @@ impl<'a> Anatomy<'a> {
         let usual = upper_up.cross(&forward);
         let left = self.hinge(limb, ups).map_or(usual, |axis| axis * axis.dot(&usual).signum());
         self.bone_from_segment[upper.index()] = from_z_and_y(&upper_up, &left);
-        let palm = from_z_and_y(&fore_up, &if fore.is_left() { forward } else { -forward });
+        let side = if fore.is_left() { 1.0 } else { -1.0 };
+        let thumb = self.to_thumb(fore, hand);
+        let palm_faces_forward = thumb.dot(&usual.normalize()) * side > thumb.dot(&forward).abs();
+        let palm = from_z_and_y(&fore_up, &if self.stands && palm_faces_forward { usual } else { forward * side });
         self.bone_from_segment[fore.index()] = palm;
         self.bone_from_segment[hand.index()] = palm;
         Ok(())
+    }
+
+    /// From the wrist to the end of the thumb at rest; zero if the rig has no thumb.
+    fn to_thumb(&self, fore: Segment, hand: Segment) -> Vector {
+        let is_thumb = |bone: usize| self.rig.bones[bone].name.to_lowercase().contains("thumb");
+        (0..self.rig.bones.len())
+            .filter(|&bone| self.rig.hangs_from(bone, self.bones.carrier(fore)) && self.rig.chain(bone).any(is_thumb))
+            .map(|bone| self.rest[bone].origin - self.origin(&self.rest, hand))
+            .max_by(|a, b| a.norm().total_cmp(&b.norm()))
+            .unwrap_or_default()
     }
 
     /// The long axes of a limb's two long bones, pointing toward the trunk.

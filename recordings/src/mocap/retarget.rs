@@ -93,7 +93,10 @@ fn measure_body(anatomy: &Anatomy, scale: f64) -> Body {
         let frame = if SWUNG.iter().any(|&(swung, _)| swung == segment) { Segment::Chest } else { segment };
         let mut children = Segment::ALL.into_iter().rev().filter(|child| child.parent() == Some(segment)).peekable();
         let tip = anatomy.rotation(&anatomy.rest, segment).inverse() * anatomy.to_tip(segment) * scale;
-        if children.peek().is_none() && (0.03..0.5).contains(&tip.norm()) {
+        if children.peek().is_none()
+            && (anatomy.stands || segment != Segment::Head)
+            && (0.03..0.5).contains(&tip.norm())
+        {
             body.tip_m[segment.index()] = tip;
         }
         for child in children {
