@@ -5,7 +5,7 @@ use maud::html;
 use crate::axis::Axis;
 use crate::{COLOURS, Chart, WIDTH, label_width, short, unit};
 
-const BAR: f64 = 12.0;
+const BAR: f64 = 10.0;
 
 /// A row for each label, with a bar for each named series. A value that is not finite has no bar.
 pub fn bars(labels: &[String], series: &[(&str, Vec<f64>)], quantity: &str) -> Chart {
@@ -24,7 +24,7 @@ pub fn bars(labels: &[String], series: &[(&str, Vec<f64>)], quantity: &str) -> C
                 @if let Some(&value) = values.get(at).filter(|value| value.is_finite()) {
                     @let (zero, end, y) = (axis.place(0.0), axis.place(value), row * at as f64 + 3.0 + BAR * index as f64);
                     rect x=(zero.min(end)) y=(y) width=(unit((end - zero).abs())) height=(BAR - 1.0) fill=(COLOURS[index % COLOURS.len()]) {}
-                    text.small x=(zero.max(end) + 4.0) y=(y + 9.0) { (format!("{value:.1}")) }
+                    text.small x=(zero.max(end) + 4.0) y=(y + BAR - 2.0) { (format!("{value:.1}")) }
                 }
             }
         }

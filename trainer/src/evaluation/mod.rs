@@ -64,7 +64,9 @@ pub fn evaluate(takes: &[Take], options: &Options, progress: &dyn Fn(Progress)) 
         takes.len(),
         names.len()
     );
-    Ok(Evaluation { names, splits, description, simulated: takes.iter().any(|take| take.recording.simulated) })
+    // A sensor table cannot say that it was generated, so the demo's study says it in its people's names.
+    let simulated = takes.iter().any(|take| take.recording.simulated || take.person.starts_with("simulated"));
+    Ok(Evaluation { names, splits, description, simulated })
 }
 
 impl Evaluation {

@@ -139,7 +139,10 @@ impl Scores {
         }
         if !trace.is_empty() {
             let error_deg = trace.iter().map(|point| (point[2] - point[1]).abs()).sum::<f64>() / trace.len() as f64;
-            scores.traces.push(Trace { title: first.activity.clone(), points: trace, error_deg });
+            let (activity, origin) = (&first.activity, &first.origin);
+            // The report may be passed on, so it names the study without its folders.
+            let title = format!("{activity}; {}", origin.rsplit(std::path::is_separator).next().unwrap_or(origin));
+            scores.traces.push(Trace { title, points: trace, error_deg });
         }
         Ok(scores)
     }
