@@ -24,6 +24,7 @@ const SENSOR_RATE_HZ: f64 = 100.0;
 
 /// Train on simulated people, then track another live through emulated sensors
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kinefold demo\n  kinefold demo --write-study example")]
 pub struct Arguments {
     /// Do not open the page in a browser
     #[arg(long)]

@@ -15,6 +15,9 @@ use crate::ending;
 
 /// Track activity, joint angles and joint centres from a recording or from live sensors
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kinefold track --model model.kfm --input sensors.csv --output pose.csv
+  kinefold track --model model.kfm --sensor shank_l=witmotion:/dev/ttyUSB0 --page --output pose.csv")]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
     /// The motion model; without one, the rows hold no angles

@@ -1,0 +1,7 @@
+//! `kinefold train`, `track` and `evaluate` on small generated studies, run as a user runs them.
+#![allow(clippy::unwrap_used)]
+
+mod awkward;
+mod errors;
+mod lab;
+mod workflow;
