@@ -18,14 +18,14 @@ fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
     all.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
 }
 
-/// Reads a motion that must show an adult with the head above the ankles on average.
+/// Reads a motion that must show an adult who is upright at some time.
 fn adult(path: &Path, skeleton: Option<&Path>) -> Box<Motion> {
     let Truth::Motion(motion) = read_motion(path, skeleton, None).unwrap() else { panic!("{path:?}") };
     let joints_m: Vec<_> = motion.poses.iter().map(|pose| pose.joints_m(&motion.body)).collect();
     let thigh_m = (joints_m[0][Joint::HipL.index()] - joints_m[0][Joint::KneeL.index()]).norm();
     assert!((0.3..0.55).contains(&thigh_m), "{path:?} has a thigh of {thigh_m} m");
     let heights_m = joints_m.iter().map(|at| at[Joint::Neck.index()].z - at[Joint::AnkleL.index()].z);
-    assert!(heights_m.sum::<f64>() > 0.3 * joints_m.len() as f64, "{path:?} is not upright");
+    assert!(heights_m.fold(0.0, f64::max) > 0.8, "{path:?} is never upright");
     motion
 }
 
