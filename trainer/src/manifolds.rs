@@ -9,9 +9,9 @@ use crate::examples::Examples;
 
 const NEIGHBOURS: usize = 10;
 const PAPER_NEIGHBOURS: usize = 20;
-const DIMENSIONS: usize = 8;
-const MOST_NODES: usize = 64;
-const FRAMES_PER_NODE: usize = 3;
+const DIMENSIONS: usize = 12;
+const MOST_NODES: usize = 96;
+const FRAMES_PER_NODE: usize = 2;
 /// A node's kernel, against the radius of the frames nearest to it.
 const BANDWIDTH: f32 = 0.6;
 /// How near to the start or end of a take a change of activity is likely.
