@@ -21,7 +21,7 @@ pub enum Method {
 pub enum Cue {
     /// The direction of gravity.
     Tilt,
-    /// Tilt and rate of turn, with their recent history.
+    /// Tilt, which comes first, and rate of turn, with their recent history.
     Turn,
     /// Acceleration, with its recent history.
     Force,
@@ -49,6 +49,8 @@ pub struct Channel {
     pub scale: Vec<f32>,
     /// A square matrix, row by row, that gives the scaled differences between takes a mean square of one.
     pub whitening: Vec<f32>,
+    /// How far tilt usually is from that of the likeliest frame of other takes; zero for a cue with no tilt.
+    pub tilt_error_rad: f32,
 }
 
 impl Channel {
@@ -207,7 +209,9 @@ impl MotionModel {
             |values: &[f32], count: usize| values.len() == count && values.iter().all(|value| value.is_finite());
         let (readings, outputs, freedoms) = (self.reading_width(), self.outputs.width(), self.outputs.freedoms());
         let channel_fits = |channel: &Channel| {
-            holds(&channel.scale, channel.cue.width()) && holds(&channel.whitening, channel.cue.width().pow(2))
+            holds(&channel.scale, channel.cue.width())
+                && holds(&channel.whitening, channel.cue.width().pow(2))
+                && channel.tilt_error_rad.is_finite()
         };
         let activity_fits = |activity: &ActivityModel| {
             let node_fits = |node: &Node| {

@@ -21,7 +21,7 @@ const SWITCHING_CONTRAST: f32 = 10.0;
 const SPEEDS: [f32; 8] = [0.3, 0.55, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0];
 
 const POSE_EVIDENCE: f32 = 600.0;
-const ACTIVITY_EVIDENCE: f32 = 110.0;
+const ACTIVITY_EVIDENCE: f32 = 80.0;
 const SWITCHES: f32 = 0.003;
 const RELOCATIONS: f32 = 3.0;
 const PAPER_EVIDENCE: f32 = 200.0;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinefold_models::{Activity, Method, MotionModel, Node, Seats};
+use kinefold_models::{Activity, Cue, Method, MotionModel, Node, Seats};
 
 use crate::Senses;
 use crate::correction::Corrector;
@@ -16,13 +16,15 @@ const LONGEST_STEP_S: f64 = 1.0;
 const NEGLIGIBLE: f32 = 0.004;
 /// The span over which a channel's misfit is averaged.
 const MISFIT_S: f32 = 0.2;
-/// The background model's cost, over the leading activity's usual misfit: movement that fits worse is unknown.
-const BACKGROUND: f32 = 0.6;
-const BACKGROUND_OWN: f32 = 0.5;
-/// How fast the odds between the background and the taught activities change, and how far they can go.
-const BACKGROUND_EVIDENCE_PER_S: f32 = 30.0;
-const MOST_ODDS: f32 = 4.0;
-const MOST_ODDS_UNKNOWN: f32 = 4.0;
+/// The background model's cost: movement that is stranger than this for a while is unknown.
+const BACKGROUND: f32 = 0.89;
+/// How fast the log-odds of the background against the taught activities change.
+const BACKGROUND_EVIDENCE_PER_S: f32 = 40.0;
+/// How far they can go each way, so that a change is noticed soon however long the past was.
+const SUREST_TAUGHT: f32 = -3.0;
+const SUREST_UNKNOWN: f32 = 6.0;
+/// A posture this near to a taught one is never strange, however alike the training takes were.
+const NEAR_TILT_RAD: f32 = 0.12;
 const TRUST: f32 = 1.0;
 const TRUST_UNKNOWN: f32 = 0.5;
 
@@ -116,37 +118,52 @@ impl Recogniser {
     }
 
     /// Compares each channel's misfit with what held-out takes had, and lets the background model compete.
+    ///
+    /// Taught movement often jolts in new ways but seldom takes new postures, so tilt gets half of the say.
     #[inline(always)]
     fn judge_fit(&mut self, step_s: Option<f32>) {
         let follow = step_s.map_or(1.0, |step_s| 1.0 - (-step_s / MISFIT_S).exp());
-        let (mut excess, mut heard) = (0.0, 0.0);
-        for (channel, strain) in self.strain.iter_mut().enumerate() {
-            if !self.evidence.heard[channel] {
+        let (mut excess, mut heard, mut strange_tilt, mut tilts) = (0.0, 0.0, 0.0, 0.0f32);
+        for (at, (strain, channel)) in self.strain.iter_mut().zip(&self.model.channels).enumerate() {
+            if !self.evidence.heard[at] {
                 *strain = None;
                 continue;
             }
-            let (mut misfit, mut usual) = (0.0, 0.0);
+            let tilt = self.evidence.spans[at].start..self.evidence.spans[at].start + 3;
+            let (mut own_excess, mut tilt_miss) = (0.0, 0.0);
             for &(activity, node, weight) in &self.best {
-                misfit += weight * ln(1.0 + self.evidence.distance(self.filter.ranges[activity].start + node, channel));
-                usual += weight * self.model.activities[activity].misfit[channel];
+                let distance = self.evidence.distance(self.filter.ranges[activity].start + node, at);
+                let activity = &self.model.activities[activity];
+                own_excess += weight * (ln(1.0 + distance) - activity.misfit[at]);
+                let pairs =
+                    self.evidence.readings[tilt.clone()].iter().zip(&activity.nodes[node].readings[tilt.clone()]);
+                tilt_miss += weight * pairs.map(|(read, expected)| (read - expected).powi(2)).sum::<f32>();
             }
-            *strain = Some(strain.map_or(misfit - usual, |before| before + follow * (misfit - usual - before)));
-            excess += misfit.min(3.0) - BACKGROUND_OWN * usual - (1.0 - BACKGROUND_OWN) * 0.6;
+            *strain = Some(strain.map_or(own_excess, |before| before + follow * (own_excess - before)));
+            excess += own_excess;
             heard += 1.0;
+            if channel.cue != Cue::Force {
+                let usual = (channel.tilt_error_rad.powi(2) + NEAR_TILT_RAD.powi(2)) * channel.scale[0].powi(2);
+                strange_tilt += ln(1.0 + tilt_miss / usual);
+                tilts += 1.0;
+            }
         }
         self.unknown_log_odds = if heard == 0.0 {
-            MOST_ODDS_UNKNOWN
+            SUREST_UNKNOWN
         } else if self.model.method == Method::Paper {
-            -MOST_ODDS
+            SUREST_TAUGHT
         } else {
-            let gained = (excess / heard - BACKGROUND) * BACKGROUND_EVIDENCE_PER_S * step_s.unwrap_or(0.1);
-            (step_s.map_or(0.0, |_| self.unknown_log_odds) + gained).clamp(-MOST_ODDS, MOST_ODDS_UNKNOWN)
+            let strangeness = (excess / heard + strange_tilt / tilts.max(1.0)) / 2.0;
+            let gained = (strangeness - BACKGROUND) * BACKGROUND_EVIDENCE_PER_S * step_s.unwrap_or(0.05);
+            (step_s.map_or(SUREST_TAUGHT, |_| self.unknown_log_odds) + gained).clamp(SUREST_TAUGHT, SUREST_UNKNOWN)
         };
     }
 
     /// The probability that the movement is none of those taught.
     pub fn unknown(&self) -> f32 {
-        1.0 / (1.0 + (-self.unknown_log_odds).exp())
+        // The limit on the odds keeps the filter quick to notice, and is no reason for doubt.
+        let chance = |log_odds: f32| 1.0 / (1.0 + (-log_odds).exp());
+        if self.unknown_log_odds > SUREST_TAUGHT { chance(self.unknown_log_odds) } else { chance(-SUREST_UNKNOWN) }
     }
 
     /// The likeliest activity and its probability.

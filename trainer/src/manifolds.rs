@@ -6,11 +6,11 @@ use kinefold_models::{Channel, Method, Node, Outputs};
 use crate::Result;
 use crate::columns::Columns;
 use crate::examples::Examples;
+use crate::metric::Match;
 
-const NEIGHBOURS: usize = 10;
-const PAPER_NEIGHBOURS: usize = 20;
+const NEIGHBOURS: usize = 20;
 const DIMENSIONS: usize = 12;
-const MOST_NODES: usize = 96;
+const MOST_NODES: usize = 64;
 const FRAMES_PER_NODE: usize = 2;
 /// A node's kernel, against the radius of the frames nearest to it.
 const BANDWIDTH: f32 = 0.6;
@@ -33,6 +33,7 @@ pub struct Manifold {
 /// Learns an activity. `usual_outputs` stand in for what none of its takes gave.
 pub fn learn_manifold(
     examples: &Examples,
+    matches: &[Match],
     method: Method,
     channels: &[Channel],
     outputs: &Outputs,
@@ -64,10 +65,12 @@ pub fn learn_manifold(
     };
     let points = rows_to_points(frames.clone().map(described))?;
     let (graph, dimensions) = match method {
-        Method::Paper => (Graph::nearest(&points, PAPER_NEIGHBOURS, &[]), 2),
+        Method::Paper => (Graph::nearest(&points, NEIGHBOURS, &[]), 2),
         Method::Full => {
-            let in_time: Vec<_> = examples.steps().map(|frame| (frame, frame + 1)).collect();
-            (Graph::nearest(&points, NEIGHBOURS, &in_time), DIMENSIONS)
+            // Edges to other takes lay them side by side, so that a node stands for a phase and not for one take.
+            let in_time = examples.steps().map(|frame| (frame, frame + 1));
+            let edges: Vec<_> = in_time.chain(matches.iter().map(|found| (found.frame, found.like))).collect();
+            (Graph::nearest(&points, NEIGHBOURS, &edges), DIMENSIONS)
         }
     };
     let coordinates = laplacian_eigenmap(&graph, dimensions)?.coordinates;

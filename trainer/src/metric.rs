@@ -4,7 +4,7 @@
 //! with its likes in takes that are held out from it, and the covariance of what remains is the observation noise.
 
 use kinefold_manifold::{Points, nearest, whitening};
-use kinefold_models::Channel;
+use kinefold_models::{Channel, Cue};
 use kinefold_tracker::Sense;
 
 use crate::Result;
@@ -16,10 +16,9 @@ const LEAST_SPREAD: f32 = 0.15;
 /// The least noise, against a channel's whole spread of 1: what a slightly moved strap does to identical takes.
 const LEAST_NOISE: f32 = 0.02;
 /// How far the noise is drawn toward being the same in all directions.
-const SHRINKAGE: f32 = 0.2;
+const SHRINKAGE: f32 = 0.15;
 const LIKES: usize = 3;
 const FOLDS: usize = 6;
-const MOST_MATCHES: usize = 250;
 
 /// Sets each channel's scale, and applies it to the examples.
 pub fn scale(channels: &mut [Channel], activities: &mut [Examples]) -> Result<()> {
@@ -47,11 +46,13 @@ pub fn scale(channels: &mut [Channel], activities: &mut [Examples]) -> Result<()
 /// A frame beside the mean of its likes in held-out takes.
 pub struct Match {
     pub frame: usize,
+    /// The nearest of them.
+    pub like: usize,
     pub reading_errors: Vec<f32>,
     pub likely_outputs: Vec<f32>,
 }
 
-/// Matches a sample of an activity's frames.
+/// Matches an activity's frames.
 pub fn matches(examples: &Examples) -> Vec<Match> {
     let mut groups = examples.groups.clone();
     groups.sort_unstable();
@@ -63,7 +64,6 @@ pub fn matches(examples: &Examples) -> Vec<Match> {
         if others.is_empty() {
             continue;
         }
-        let own: Vec<usize> = own.into_iter().step_by(examples.len().div_ceil(MOST_MATCHES)).collect();
         let [reference, queries] = [&others, &own].map(|frames| examples.readings.select(frames.iter().copied()));
         let found = nearest(&reference, &queries, LIKES.min(others.len()));
         for (query, &frame) in own.iter().enumerate() {
@@ -71,13 +71,18 @@ pub fn matches(examples: &Examples) -> Vec<Match> {
             let readings = Columns::of(reference.dims(), likes().map(|like| examples.readings.row(like)));
             let outputs = Columns::of(examples.outputs(frame).len(), likes().map(|like| examples.outputs(like)));
             let errors = examples.readings.row(frame).iter().zip(readings.means()).map(|(own, likely)| own - likely);
-            matches.push(Match { frame, reading_errors: errors.collect(), likely_outputs: outputs.means() });
+            matches.push(Match {
+                frame,
+                like: likes().next().unwrap_or(frame),
+                reading_errors: errors.collect(),
+                likely_outputs: outputs.means(),
+            });
         }
     }
     matches
 }
 
-/// Sets each channel's whitening from the matches of all activities.
+/// Sets each channel's whitening and usual error of tilt from the matches of all activities.
 pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) -> Result<()> {
     let count = matches.iter().map(Vec::len).sum::<usize>().max(1) as f32;
     for (span, channel) in Channel::spans(channels).into_iter().zip(channels) {
@@ -89,6 +94,10 @@ pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) -> Result<(
             }
         }
         let total: f32 = covariance.iter().step_by(width + 1).sum();
+        if channel.cue != Cue::Force {
+            channel.tilt_error_rad =
+                covariance.iter().step_by(width + 1).take(3).sum::<f32>().sqrt() / channel.scale[0];
+        }
         covariance.iter_mut().for_each(|entry| *entry *= 1.0 - SHRINKAGE);
         covariance
             .iter_mut()

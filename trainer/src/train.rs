@@ -102,7 +102,10 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
         || {
             examples
                 .par_iter()
-                .map(|own| learn_manifold(own, options.method, &channels, &outputs, &usual).inspect(|_| advance()))
+                .zip(&matches)
+                .map(|(own, matches)| {
+                    learn_manifold(own, matches, options.method, &channels, &outputs, &usual).inspect(|_| advance())
+                })
                 .collect::<Result<Vec<_>>>()
         },
     );
@@ -150,7 +153,13 @@ fn channels(takes: &[&Take], placements: Placements, method: Method) -> Vec<Chan
             Method::Full if takes.iter().all(has_force) => &[Cue::Turn, Cue::Force],
             Method::Full => &[Cue::Turn],
         };
-        channels.extend(cues.iter().map(|&cue| Channel { placement, cue, scale: Vec::new(), whitening: Vec::new() }));
+        channels.extend(cues.iter().map(|&cue| Channel {
+            placement,
+            cue,
+            scale: Vec::new(),
+            whitening: Vec::new(),
+            tilt_error_rad: 0.0,
+        }));
     }
     channels
 }
