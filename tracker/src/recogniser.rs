@@ -25,8 +25,6 @@ const SUREST_TAUGHT: f32 = -3.0;
 const SUREST_UNKNOWN: f32 = 6.0;
 /// A posture this near to a taught one is never strange, however alike the training takes were.
 const NEAR_TILT_RAD: f32 = 0.12;
-const TRUST: f32 = 1.0;
-const TRUST_UNKNOWN: f32 = 0.5;
 
 pub struct Recogniser {
     pub model: Arc<MotionModel>,
@@ -67,7 +65,8 @@ impl Recogniser {
         self.choose_best();
         self.read_manifold();
         self.judge_fit(step_s);
-        let trust = TRUST - (TRUST - TRUST_UNKNOWN) * self.unknown();
+        // Far from its training the regression runs wild, where the manifold's pose is at least a human one.
+        let trust = 1.0 - self.unknown();
         if let Some((corrector, correction)) = self.corrector.as_mut().zip(self.model.correction.as_ref()) {
             let Evidence { spans, readings, .. } = &self.evidence;
             corrector.correct(correction, spans, readings, &self.filter.shares, trust, &mut self.outputs);

@@ -19,7 +19,7 @@ const SETTLED_RAD: f64 = 0.17;
 /// While a limb's tilt is further off than this, its heading means little.
 const TILTED_RAD: f64 = 0.5;
 /// The error of a sensor's own orientation filter.
-const SENSOR_SD_RAD: f64 = 0.015;
+const SENSOR_SD_RAD: f64 = 0.025;
 
 /// For each joint, the rows of the matrix that turns its axes into the world's.
 type Axes = [[Vector; 3]; Segment::COUNT];
