@@ -94,7 +94,7 @@ fn summary(trained: &Trained, takes: &[Take]) -> Result<String> {
         }
         text.push('\n');
     }
-    let sensors = match takes.iter().filter(|take| take.recording.simulated).count() {
+    let sensors = match takes.iter().filter(|take| take.is_simulated()).count() {
         0 => "Sensors".into(),
         simulated => format!("Sensors (simulated in {simulated} of {} takes)", takes.len()),
     };

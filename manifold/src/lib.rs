@@ -28,7 +28,7 @@ pub use graph::Graph;
 pub use kmeans::{Clusters, kmeans};
 pub use neighbours::{Neighbours, nearest};
 pub use points::Points;
-pub use ridge::{Ridge, ridge, whitening};
+pub use ridge::{Ridge, ridge};
 
 /// Why points were refused or could not be embedded.
 #[derive(Debug, thiserror::Error)]
@@ -52,8 +52,8 @@ pub enum Error {
     /// The eigenproblem was not solved to the required accuracy.
     #[error("the embedding could not be computed ({0}); try another number of neighbours")]
     Eigenproblem(String),
-    /// A kernel or covariance matrix has no Cholesky factor.
-    #[error("a kernel or covariance matrix is not positive definite; add more noise to its diagonal")]
+    /// A kernel matrix has no Cholesky factor.
+    #[error("a kernel matrix is not positive definite; add more noise to its diagonal")]
     NotPositive,
 }
 

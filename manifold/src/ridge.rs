@@ -63,13 +63,6 @@ pub fn ridge(
     Ok(Ridge { coefficients: points(coefficients)?, held_out_errors: points(errors)? })
 }
 
-/// The matrix that turns rows with this covariance (a square matrix) into rows of uncorrelated unit variance.
-pub fn whitening(covariance: &Points) -> Result<Points> {
-    let n = covariance.dims();
-    let root = inverse_root(Mat::from_fn(n, n, |row, column| covariance.row(row)[column]))?;
-    Points::new(n, root.row_iter().flat_map(|row| row.iter().copied()).collect())
-}
-
 fn product(left: MatRef<'_, f32>, right: MatRef<'_, f32>) -> Mat<f32> {
     let mut product = Mat::zeros(left.nrows(), right.ncols());
     matmul(product.as_mut(), Accum::Replace, left, right, 1.0, Par::Seq);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Outputs, Placement, Placements, Rotation, Segment};
+use crate::{Outputs, Placement, Placements, Rotation};
 
 /// A configuration of the one engine.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,8 +47,8 @@ pub struct Channel {
     pub cue: Cue,
     /// A factor for each number, which gives every channel the same spread over the training data.
     pub scale: Vec<f32>,
-    /// A square matrix, row by row, that gives the scaled differences between takes a mean square of one.
-    pub whitening: Vec<f32>,
+    /// The mean squared distance of the scaled numbers from their likes in other takes.
+    pub noise: f32,
     /// How far tilt usually is from that of the likeliest frame of other takes; zero for a cue with no tilt.
     pub tilt_error_rad: f32,
 }
@@ -61,22 +61,6 @@ impl Channel {
             Some(*end - channel.cue.width()..*end)
         });
         ends.collect()
-    }
-
-    /// A whole row of scaled readings, whitened.
-    pub fn whiten_row(channels: &[Self], scaled: &[f32]) -> Vec<f32> {
-        let mut row = vec![0.0; scaled.len()];
-        for (channel, span) in channels.iter().zip(Self::spans(channels)) {
-            channel.whiten(&scaled[span.clone()], &mut row[span]);
-        }
-        row
-    }
-
-    /// Applies [`Self::whitening`].
-    pub fn whiten(&self, scaled: &[f32], whitened: &mut [f32]) {
-        for (out, row) in whitened.iter_mut().zip(self.whitening.chunks_exact(scaled.len())) {
-            *out = row.iter().zip(scaled).map(|(a, b)| a * b).sum();
-        }
     }
 }
 
@@ -120,7 +104,7 @@ pub struct ActivityModel {
     pub name: String,
     /// At least one node.
     pub nodes: Vec<Node>,
-    /// Each channel's usual misfit on takes that were held out: the mean of `ln(1 + whitened squared distance)`.
+    /// Each channel's usual misfit on takes that were held out: the mean of `ln(1 + squared distance / noise)`.
     pub misfit: Vec<f32>,
     /// Each freedom's error on takes that were held out (see [`Outputs::freedoms`]).
     pub error_rad: Vec<f32>,
@@ -181,8 +165,6 @@ pub struct MotionModel {
     pub outputs: Outputs,
     /// At least one activity.
     pub activities: Vec<ActivityModel>,
-    /// How the errors of the body's freedoms go together: a square matrix, or empty with no body.
-    pub error_correlation: Vec<f32>,
     /// Absent in the published method, and when no pose was taught.
     pub correction: Option<Correction>,
 }
@@ -209,9 +191,7 @@ impl MotionModel {
             |values: &[f32], count: usize| values.len() == count && values.iter().all(|value| value.is_finite());
         let (readings, outputs, freedoms) = (self.reading_width(), self.outputs.width(), self.outputs.freedoms());
         let channel_fits = |channel: &Channel| {
-            holds(&channel.scale, channel.cue.width())
-                && holds(&channel.whitening, channel.cue.width().pow(2))
-                && channel.tilt_error_rad.is_finite()
+            holds(&channel.scale, channel.cue.width()) && channel.noise > 0.0 && channel.tilt_error_rad.is_finite()
         };
         let activity_fits = |activity: &ActivityModel| {
             let node_fits = |node: &Node| {
@@ -240,12 +220,10 @@ impl MotionModel {
                 && correction.activities.iter().all(|&activity| usize::from(activity) < self.activities.len())
                 && correction.heads.iter().all(head_fits)
         };
-        let correlations = if self.outputs.body.is_some() { (3 * Segment::COUNT).pow(2) } else { 0 };
         (1..=2 * Placement::COUNT).contains(&self.channels.len())
             && !self.activities.is_empty()
             && self.channels.iter().all(channel_fits)
             && self.activities.iter().all(activity_fits)
-            && holds(&self.error_correlation, correlations)
             && self.correction.as_ref().is_none_or(correction_fits)
     }
 }

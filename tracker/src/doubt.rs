@@ -1,6 +1,6 @@
 //! How far the expected pose may be from the truth, before the sensors refine it.
 
-use kinefold_models::{Placement, Placements, Segment};
+use kinefold_models::{Placement, Placements, Segment, Vector};
 
 use crate::recogniser::Recogniser;
 
@@ -10,11 +10,11 @@ pub const FREEDOMS: usize = 3 * Segment::COUNT;
 /// How strongly the error grows with the misfit of a limb's own sensors, and with that of all of them.
 const LIMB_STRAIN: f32 = 0.6;
 const BODY_STRAIN: f32 = 0.3;
-const DOUBT_SCALE: f32 = 1.0;
 /// The share of a joint's movement in an activity that becomes unknown when its limb's sensors are silent.
-const SILENT_SPREAD: f32 = 0.6;
+const SILENT_SPREAD: f32 = 0.5;
 /// How much more than usual a measured joint may move. The model then has no say in it, however unlike training.
 const MEASURED_FREEDOM: f64 = 3.0;
+/// The share of its usual range that a joint's doubt gains in unknown movement.
 const UNKNOWN_FREEDOM: f64 = 0.7;
 /// No joint is ever certain, even if the training skeleton had no such freedom.
 const LEAST_FREEDOM: f64 = 0.03;
@@ -62,10 +62,7 @@ pub fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
     let growth = limbs.map(|own| {
         let own_strain = strain(if own.1 > 0.0 { own } else { body });
         let lost = if own.0 > 0.0 { silence(own).max(silence(body).powi(2)) } else { silence(body).powi(2) };
-        (
-            (DOUBT_SCALE * (LIMB_STRAIN * own_strain + BODY_STRAIN * strain(body)).exp()).powi(2),
-            lost * SILENT_SPREAD.powi(2),
-        )
+        ((2.0 * (LIMB_STRAIN * own_strain + BODY_STRAIN * strain(body))).exp(), lost * SILENT_SPREAD.powi(2))
     });
 
     errors.fill(0.0);
@@ -75,7 +72,7 @@ pub fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
         for (freedom, variance) in errors.iter_mut().enumerate() {
             let (strained, lost) = growth[limb(model.outputs.segment_of_freedom(freedom))];
             *variance +=
-                share * (strained * activity.error_rad[freedom].powi(2) + lost * activity.spread_rad[freedom].powi(2));
+                share * strained * (activity.error_rad[freedom].powi(2) + lost * activity.spread_rad[freedom].powi(2));
         }
     }
     errors.iter_mut().for_each(|variance| *variance = variance.sqrt());
@@ -90,15 +87,19 @@ fn unknown_share(unknown: f64) -> f64 {
     (UNKNOWN_FREEDOM * unknown).powi(2)
 }
 
-/// The covariance of the joints' errors.
+/// How far each joint may be from the expected pose.
+#[derive(Default)]
 pub struct Doubt {
-    pub covariance: [[f64; FREEDOMS]; FREEDOMS],
+    /// About each of the joint's axes.
+    pub variances: [Vector; Segment::COUNT],
+    /// From 0 to 1: how far the expected pose is one that the movement has nothing to do with.
+    pub misled: f64,
 }
 
 impl Doubt {
-    /// Takes the model's errors and their correlation, if it knows the body, and frees the joints that `worn` measure.
+    /// Takes the model's errors, if it knows the body, and frees the joints that `worn` measure.
     #[inline(always)]
-    pub fn update(&mut self, taught: Option<(&[f32], &[f32])>, unknown: f64, worn: Placements) {
+    pub fn update(&mut self, taught: Option<&[f32]>, unknown: f64, worn: Placements) {
         let mut free =
             [if taught.is_some() { unknown_share(unknown) + LEAST_FREEDOM.powi(2) } else { 1.0 }; Segment::COUNT];
         let mut hinge = [0.0; Segment::COUNT];
@@ -109,24 +110,14 @@ impl Doubt {
                 free[segment.index()] = 1.0;
             }
         }
-        match taught {
-            Some((errors, correlation)) => {
-                for ((row, correlations), own) in
-                    self.covariance.iter_mut().zip(correlation.chunks_exact(FREEDOMS)).zip(errors)
-                {
-                    for ((entry, correlation), other) in row.iter_mut().zip(correlations).zip(errors) {
-                        *entry = f64::from(own * correlation * other);
-                    }
-                }
-            }
-            None => self.covariance.as_flattened_mut().fill(0.0),
-        }
         for segment in Segment::ALL {
             for (axis, range_deg) in usual_range_deg(segment).into_iter().enumerate() {
-                let at = 3 * segment.index() + axis;
-                let share = free[segment.index()] + if axis == 1 { hinge[segment.index()] } else { 0.0 };
-                self.covariance[at][at] += share * range_deg.to_radians().powi(2) + LEAST_RAD.powi(2);
+                let at = segment.index();
+                let learned = taught.map_or(0.0, |errors_rad| f64::from(errors_rad[3 * at + axis]).powi(2));
+                let share = free[at] + if axis == 1 { hinge[at] } else { 0.0 };
+                self.variances[at][axis] = learned + share * range_deg.to_radians().powi(2) + LEAST_RAD.powi(2);
             }
         }
+        self.misled = taught.map_or(0.0, |_| unknown);
     }
 }

@@ -19,13 +19,12 @@ pub struct Evidence {
     pub heard: Vec<bool>,
     /// Scaled cues; those of channels that are not heard are left for the filter to fill in.
     pub readings: Vec<f32>,
-    whitened: Vec<f32>,
     nodes: Tiles,
     /// The nodes' poses, for the smoothness term.
     poses: Option<Tiles>,
     /// Negative log-likelihood for a heard channel, on average.
     costs: Vec<Lanes>,
-    /// For each tile of nodes, each channel's whitened squared distance.
+    /// For each tile of nodes, each channel's squared distance over its noise.
     distances: Vec<Lanes>,
 }
 
@@ -34,15 +33,13 @@ impl Evidence {
         let spans = Channel::spans(&model.channels);
         let nodes = || model.activities.iter().flat_map(|activity| &activity.nodes);
         let width = model.reading_width();
-        let whitened = nodes().map(|node| Channel::whiten_row(&model.channels, &node.readings));
         let tiles = nodes().count().div_ceil(LANES);
         let smooths = model.method == Method::Paper;
         Self {
-            nodes: Tiles::new(width, whitened),
+            nodes: Tiles::new(width, nodes().map(|node| &node.readings)),
             poses: smooths.then(|| Tiles::new(model.outputs.width(), nodes().map(|node| &node.outputs))),
             heard: vec![false; spans.len()],
             readings: vec![0.0; width],
-            whitened: vec![0.0; width],
             costs: vec![[0.0; LANES]; tiles],
             distances: vec![[0.0; LANES]; tiles * spans.len()],
             spans,
@@ -61,7 +58,6 @@ impl Evidence {
                 let numbers = &mut self.readings[span.clone()];
                 sense.write(channel.cue, &seat, numbers);
                 numbers.iter_mut().zip(&channel.scale).for_each(|(number, scale)| *number *= scale);
-                channel.whiten(numbers, &mut self.whitened[span.clone()]);
             }
         }
 
@@ -69,10 +65,14 @@ impl Evidence {
         let tiles = self.nodes.iter().zip(self.distances.chunks_exact_mut(self.spans.len()));
         for ((tile, distances), costs) in tiles.zip(&mut self.costs) {
             let (mut sums, mut products) = ([0.0; LANES], [1.0; LANES]);
-            for ((span, &heard), distances) in self.spans.iter().zip(&self.heard).zip(distances) {
+            for (((span, channel), &heard), distances) in
+                self.spans.iter().zip(&model.channels).zip(&self.heard).zip(distances)
+            {
                 if heard {
-                    *distances = squared_distances(&tile[span.clone()], &self.whitened[span.clone()]);
+                    let (squares, precision) =
+                        (squared_distances(&tile[span.clone()], &self.readings[span.clone()]), 1.0 / channel.noise);
                     for lane in 0..LANES {
+                        distances[lane] = squares[lane] * precision;
                         sums[lane] += distances[lane];
                         products[lane] *= 1.0 + distances[lane].min(FARTHEST);
                     }
@@ -95,7 +95,7 @@ impl Evidence {
         self.costs.as_flattened()
     }
 
-    /// A heard channel's whitened squared distance from a node.
+    /// A heard channel's squared distance from a node, over its noise.
     pub fn distance(&self, node: usize, channel: usize) -> f32 {
         self.distances[node / LANES * self.spans.len() + channel][node % LANES]
     }

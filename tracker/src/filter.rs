@@ -20,13 +20,6 @@ const SWITCHING_CONTRAST: f32 = 10.0;
 /// A particle's speed is drawn from these, times the training speed, whenever it moves on.
 const SPEEDS: [f32; 8] = [0.3, 0.55, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0];
 
-const POSE_EVIDENCE: f32 = 600.0;
-const ACTIVITY_EVIDENCE: f32 = 80.0;
-const SWITCHES: f32 = 0.003;
-const RELOCATIONS: f32 = 3.0;
-const PAPER_EVIDENCE: f32 = 200.0;
-const PAPER_SWITCHES: f32 = 0.03;
-
 /// Rates are per second, so that they hold at any sample rate.
 struct Tuning {
     /// How fast costs add up when finding the pose within an activity.
@@ -45,16 +38,16 @@ impl Tuning {
     fn of(method: Method) -> Self {
         match method {
             Method::Full => Self {
-                pose_evidence_per_s: POSE_EVIDENCE,
-                activity_evidence_per_s: ACTIVITY_EVIDENCE,
-                switches_per_s: SWITCHES,
-                relocations_per_s: RELOCATIONS,
+                pose_evidence_per_s: 600.0,
+                activity_evidence_per_s: 60.0,
+                switches_per_s: 0.003,
+                relocations_per_s: 3.0,
                 prior_per_s: 0.0,
             },
             Method::Paper => Self {
-                pose_evidence_per_s: PAPER_EVIDENCE,
-                activity_evidence_per_s: PAPER_EVIDENCE,
-                switches_per_s: PAPER_SWITCHES,
+                pose_evidence_per_s: 200.0,
+                activity_evidence_per_s: 200.0,
+                switches_per_s: 0.03,
                 relocations_per_s: 0.0,
                 prior_per_s: 3.0,
             },

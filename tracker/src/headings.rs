@@ -18,6 +18,8 @@ const NORTH_LOG_ODDS: f64 = 3.0;
 /// An error of the expected pose lasts about this long, so this much tracking makes one independent observation.
 const LESSON_S: f64 = 1.5;
 const FIRST_LESSON: f64 = 0.3;
+/// In unknown movement the expected pose stays wrong in the same way, so this much less is learned from it.
+const MISLED_LESSON: f64 = 0.85;
 /// The random walk of an offset, in radians after a second: when it follows the magnetometer, and the gyroscope.
 const QUIET_DRIFT: f64 = 0.006;
 const DISTURBED_DRIFT: f64 = 0.02;
@@ -69,9 +71,10 @@ impl Headings {
     }
 
     /// Lets time pass. `slip_rad` is `None` for a sensor with no heading now, which may come back with another.
-    pub fn advance(&mut self, step_s: Option<f64>, slip_rad: impl Fn(Placement) -> Option<f64>) {
+    pub fn advance(&mut self, step_s: Option<f64>, misled: f64, slip_rad: impl Fn(Placement) -> Option<f64>) {
         self.lesson = step_s.map_or(FIRST_LESSON, |step_s| (step_s / LESSON_S).clamp(1e-6, 1.0));
-        let step_s = step_s.unwrap_or(0.0);
+        self.lesson *= 1.0 - MISLED_LESSON * misled;
+        let step_s = step_s.unwrap_or(0.0).min(MISTRUST_S);
         for placement in Placement::ALL {
             let at = placement.index();
             match (slip_rad(placement), &mut self.slips[at]) {

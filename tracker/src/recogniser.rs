@@ -66,7 +66,7 @@ impl Recogniser {
         self.read_manifold();
         self.judge_fit(step_s);
         // Far from its training the regression runs wild, where the manifold's pose is at least a human one.
-        let trust = 1.0 - self.unknown();
+        let trust = 1.0 - self.unknown() / 2.0;
         if let Some((corrector, correction)) = self.corrector.as_mut().zip(self.model.correction.as_ref()) {
             let Evidence { spans, readings, .. } = &self.evidence;
             corrector.correct(correction, spans, readings, &self.filter.shares, trust, &mut self.outputs);

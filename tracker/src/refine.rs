@@ -1,7 +1,7 @@
 //! Turns the expected pose until the limbs agree with the sensors that they wear.
 //!
 //! This is an iterated Kalman update of the joints' turns. Each sensor measures two components of tilt, and a
-//! heading up to its offset. Joints with no sensor move as far as their errors are known to go with the others'.
+//! heading up to its offset. A miss is shared among the joints that lead to the sensor, by how doubtful each is.
 
 use kinefold_models::rotation::{about_z, twist_rad};
 use kinefold_models::{Angle, Placement, Placements, Pose, Rotation, Seats, Segment, Vector};
@@ -39,7 +39,7 @@ pub struct Refiner {
 impl Refiner {
     pub fn new() -> Self {
         Self {
-            doubt: Doubt { covariance: [[0.0; FREEDOMS]; FREEDOMS] },
+            doubt: Doubt::default(),
             headings: Headings::new(),
             rows: Rows::with_capacity(MOST_ROWS, MOST_ROWS + FREEDOMS + 1),
             count: 0,
@@ -59,7 +59,7 @@ impl Refiner {
         worn: Placements,
     ) -> Pose {
         let heading = |placement| senses.get(placement).filter(|sense| sense.has_heading && worn.contains(placement));
-        self.headings.advance(step_s, |placement| heading(placement).map(|sense| sense.slip_rad));
+        self.headings.advance(step_s, self.doubt.misled, |placement| heading(placement).map(|sense| sense.slip_rad));
         let mut sensors = [Placement::Head; Placement::COUNT];
         sensors.iter_mut().zip(worn.iter()).for_each(|(slot, placement)| *slot = placement);
         let sensors = &sensors[..worn.len()];
@@ -111,6 +111,15 @@ impl Refiner {
         self.count = count;
         self.rows.reset(count, count + FREEDOMS + 1);
         let row_of = |sensor: usize, axis: usize| if axis < 2 { 2 * sensor + axis } else { 2 * sensors.len() + sensor };
+        // The covariance of each segment's turn in the world adds up from the pelvis outward.
+        let mut in_world = [[Vector::zeros(); 3]; Segment::COUNT];
+        for segment in Segment::ALL {
+            let (own, inherited) = (&axes[segment.index()], segment.parent().map(|parent| in_world[parent.index()]));
+            for (axis, row) in in_world[segment.index()].iter_mut().enumerate() {
+                let weighted = own[axis].component_mul(&self.doubt.variances[segment.index()]);
+                *row = inherited.unwrap_or_default()[axis] + Vector::from(own.map(|other| other.dot(&weighted)));
+            }
+        }
         let mut worst_tilt_rad = 0.0f64;
         for (at, placement) in sensors.iter().enumerate() {
             let Some((sense, seat)) = senses.get(*placement).zip(seats[placement.index()]) else { continue };
@@ -123,28 +132,23 @@ impl Refiner {
                 for joint in placement.segment().chain().map(Segment::index) {
                     let slope = &axes[joint][axis];
                     residual += slope.dot(&turns[joint]);
-                    for (covariance, &slope) in self.doubt.covariance[3 * joint..][..3].iter().zip(slope.iter()) {
-                        add_scaled(&mut with_freedoms[..FREEDOMS], covariance, slope);
-                    }
+                    with_freedoms[3 * joint..][..3]
+                        .copy_from_slice(slope.component_mul(&self.doubt.variances[joint]).as_slice());
                 }
                 with_freedoms[FREEDOMS] = residual;
 
-                // The covariance with each segment's turn in the world, which adds up from the pelvis outward.
-                let mut with_segments = [Vector::zeros(); Segment::COUNT];
-                for segment in Segment::ALL {
-                    let with_joint = Vector::from_column_slice(&with_freedoms[3 * segment.index()..][..3]);
-                    let inherited = segment.parent().map_or(Vector::zeros(), |parent| with_segments[parent.index()]);
-                    with_segments[segment.index()] =
-                        inherited + Vector::from(axes[segment.index()].map(|row| row.dot(&with_joint)));
-                }
-                for (other, placement) in sensors.iter().enumerate() {
-                    for (axis, &covariance) in with_segments[placement.segment().index()].iter().enumerate() {
-                        between_rows[row_of(other, axis)] = covariance;
+                for (other, shared) in
+                    sensors.iter().map(|other| meeting(placement.segment(), other.segment())).enumerate()
+                {
+                    for (other_axis, &covariance) in in_world[shared.index()][axis].iter().enumerate() {
+                        between_rows[row_of(other, other_axis)] = covariance;
                     }
                 }
                 let is_blind = axis == 2 && !sense.has_heading;
-                between_rows[row_of(at, axis)] +=
-                    SENSOR_SD_RAD.powi(2) + seat.sd_rad.powi(2) + if is_blind { 1e4 } else { 0.0 };
+                between_rows[row_of(at, axis)] += SENSOR_SD_RAD.powi(2)
+                    + sense.stale_rad.powi(2)
+                    + seat.sd_rad.powi(2)
+                    + if is_blind { 1e4 } else { 0.0 };
             }
         }
         worst_tilt_rad
@@ -213,8 +217,17 @@ impl Refiner {
             }
         }
         let along = |values: &[f64]| slopes.iter().map(|&(freedom, slope)| values[freedom] * slope).sum::<f64>();
-        let before: f64 = slopes.iter().map(|&(freedom, slope)| slope * along(&self.doubt.covariance[freedom])).sum();
+        let before: f64 = slopes.iter().map(|&(at, slope)| slope * slope * self.doubt.variances[at / 3][at % 3]).sum();
         let explained: f64 = (0..self.used).map(|row| along(&self.rows[row][self.count..]).powi(2)).sum();
         (value_rad, (before - explained).max(0.0))
     }
+}
+
+/// The outermost segment that both hang from, whose turn they share.
+#[inline(always)]
+fn meeting(mut first: Segment, mut second: Segment) -> Segment {
+    while first != second {
+        (first, second) = (first.min(second), first.max(second).parent().unwrap_or(Segment::Pelvis));
+    }
+    first
 }

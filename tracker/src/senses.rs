@@ -9,6 +9,11 @@ const SILENT_S: f64 = 0.25;
 const COAST_S: f64 = 0.05;
 /// The spans of history: an impact, a swing of a limb, and a whole movement.
 const HISTORY_S: [f64; 3] = [0.03, 0.13, 0.5];
+/// How fast a limb's rate of turn ordinarily changes.
+const LIMB_RAD_S2: f64 = 20.0;
+/// Readings beyond these are glitches, and must not linger in the history. Common gyroscopes clip at 2000°/s.
+const FASTEST_RAD_S: f64 = 34.0;
+const HARDEST_M_S2: f64 = 200.0;
 /// Below this mean rate of turn a sensor is still; the sway of quiet standing stays under it.
 const STILL_RAD_S: f64 = 0.12;
 
@@ -23,6 +28,8 @@ pub struct Sense {
     pub turn_rad_s: Vector,
     /// How far the reported heading moved in this frame beyond what the gyroscope felt.
     pub(crate) slip_rad: f64,
+    /// How far the limb may have turned since the last sample, beyond what coasting foresees.
+    pub(crate) stale_rad: f64,
     /// False for a bare accelerometer.
     pub(crate) has_heading: bool,
     forced_s: Option<f64>,
@@ -35,22 +42,27 @@ pub struct Sense {
 
 impl Sense {
     fn after(before: Option<&Self>, time_s: f64, reading: &Reading) -> Option<Self> {
-        let heard =
-            reading.world_from_sensor.or_else(|| reading.force_m_s2.map(|force| between(&force, &Vector::z())))?;
+        let heard = reading
+            .world_from_sensor
+            .or_else(|| reading.force_m_s2.map(|force| between(&capped(force, HARDEST_M_S2), &Vector::z())))?;
         let step_s = before.map_or(f64::INFINITY, |before| (time_s - before.heard_s).max(1e-4));
         let turned =
             || before.map_or(Vector::zeros(), |before| (before.heard.inverse() * heard).scaled_axis() / step_s);
-        let turn_rad_s = reading.turn_rad_s.unwrap_or_else(turned);
+        let turn_rad_s = capped(reading.turn_rad_s.unwrap_or_else(turned), FASTEST_RAD_S);
         let mut now = Self {
             heard_s: time_s,
             heard,
             world_from_sensor: heard,
             turn_rad_s,
             slip_rad: 0.0,
+            stale_rad: 0.0,
             has_heading: reading.world_from_sensor.is_some(),
             ..before.copied().unwrap_or_default()
         };
-        if let Some(before) = before.filter(|_| reading.turn_rad_s.is_some()) {
+        let is_whole = |turn_rad_s: Vector| turn_rad_s.amax() < 0.99 * FASTEST_RAD_S;
+        if let Some(before) =
+            before.filter(|before| reading.turn_rad_s.is_some() && is_whole(before.turn_rad_s) && is_whole(turn_rad_s))
+        {
             let felt = before.heard * Rotation::from_scaled_axis((before.turn_rad_s + turn_rad_s) * (step_s / 2.0));
             now.slip_rad = twist_rad(&(heard * felt.inverse()));
         }
@@ -63,7 +75,7 @@ impl Sense {
         follow(&mut now.mean_turn_rad_s, turn_rad_s);
         now.turn_level_rad_s += (turn_rad_s.norm() - now.turn_level_rad_s) * shares[1];
         if let Some(force) = reading.force_m_s2 {
-            let acceleration = heard * force - Vector::z() * GRAVITY_M_S2;
+            let acceleration = heard * capped(force, HARDEST_M_S2) - Vector::z() * GRAVITY_M_S2;
             now.forced_s = Some(time_s);
             follow(&mut now.mean_acceleration_m_s2, acceleration);
             now.acceleration_level_m_s2 += (acceleration.norm() - now.acceleration_level_m_s2) * shares[1];
@@ -123,6 +135,10 @@ impl Sense {
     }
 }
 
+fn capped(vector: Vector, most: f64) -> Vector {
+    vector * (most / vector.amax()).min(1.0)
+}
+
 /// Keeps a vector's direction but grows only as the logarithm beyond `gentle`, so that a jump does not drown a squat.
 fn soften(vector: Vector, gentle: f64) -> Vector {
     let size = vector.norm() / gentle + 1e-9;
@@ -149,6 +165,8 @@ impl Senses {
                 let coast_s = (frame.time_s - sense.heard_s).min(COAST_S);
                 sense.world_from_sensor = sense.heard * Rotation::from_scaled_axis(sense.turn_rad_s * coast_s);
                 sense.slip_rad = 0.0;
+                let age_s = frame.time_s - sense.heard_s;
+                sense.stale_rad = age_s * (LIMB_RAD_S2 * age_s / 2.0) + (age_s - coast_s) * sense.turn_rad_s.norm();
             }
         }
         let step_s = self.time_s.replace(frame.time_s).map(|before_s| (frame.time_s - before_s).max(0.0));

@@ -105,12 +105,7 @@ impl Tracker {
         let worn: Placements =
             self.estimate.live.iter().filter(|placement| refines && self.seats[placement.index()].is_some()).collect();
 
-        let taught = recogniser.filter(|_| expected.is_some());
-        self.refiner.doubt.update(
-            taught.map(|taught| (self.errors_rad.as_slice(), taught.model.error_correlation.as_slice())),
-            unknown,
-            worn,
-        );
+        self.refiner.doubt.update(expected.map(|_| self.errors_rad.as_slice()), unknown, worn);
         let pose = self.refiner.refine(step_s, &expected.unwrap_or_default(), &self.senses, &self.seats, worn);
 
         let estimate = |(value_rad, variance): (f64, f64), source| AngleEstimate {

@@ -19,7 +19,6 @@ const REACH: f32 = 1.5;
 const NOISE: f32 = 0.006;
 /// How much more a sensor counts for its own half of the body: the legs, or all above them.
 const OWN_HALF: f32 = 8.0;
-const MOVEMENT_POWER: f32 = 0.75;
 
 fn is_leg(segment: Segment) -> bool {
     segment >= Segment::ThighL
@@ -131,13 +130,11 @@ fn choose_centres(activities: &[Examples]) -> Vec<(usize, usize)> {
         movements
     };
     let movements: Vec<Vec<f32>> = activities.iter().map(movements).collect();
-    // An activity with many takes repeats itself, so it gets less than its share.
-    let claim = |movements: &Vec<f32>| movements.iter().sum::<f32>().powf(MOVEMENT_POWER);
-    let claims: f32 = movements.iter().map(claim).sum();
+    let total: f32 = movements.iter().flatten().sum();
     let mut centres = Vec::new();
     for (activity, movements) in movements.iter().enumerate() {
-        let wanted = (CENTRES as f32 * claim(movements) / claims).floor().max(1.0);
-        let per_movement = wanted / movements.iter().sum::<f32>();
+        let own: f32 = movements.iter().sum();
+        let per_movement = (CENTRES as f32 * own / total).floor().max(1.0) / own;
         let mut due = 0.5;
         for (frame, movement) in movements.iter().enumerate().filter(|(_, movement)| **movement > 0.0) {
             due += movement * per_movement;

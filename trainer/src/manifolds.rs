@@ -20,7 +20,6 @@ const BOUNDARY_S: f64 = 0.3;
 const SIDESTEPS: usize = 4;
 /// Fast enough to keep up with a jump, since a walk that wanders gains ground slowly.
 const WALK_MOVES_PER_S: f32 = 60.0;
-const POSE_WEIGHT: f32 = 1.0;
 
 /// A learned manifold.
 pub struct Manifold {
@@ -53,13 +52,19 @@ pub fn learn_manifold(
 
     let posture =
         |frame| poses(frame).enumerate().filter(|&(column, _)| outputs.is_posture(column)).map(|(_, value)| value);
+    let per_noise: Vec<f32> =
+        channels.iter().flat_map(|channel| vec![1.0 / channel.noise.sqrt(); channel.cue.width()]).collect();
     // The readings carry velocity and history, which keep the way down apart from the way up.
     let described = |frame: usize| -> Vec<f32> {
         match method {
             Method::Paper if has_poses => posture(frame).collect(),
-            _ => Channel::whiten_row(channels, examples.readings.row(frame))
-                .into_iter()
-                .chain(posture(frame).map(|value| value * POSE_WEIGHT))
+            _ => examples
+                .readings
+                .row(frame)
+                .iter()
+                .zip(&per_noise)
+                .map(|(value, weight)| value * weight)
+                .chain(posture(frame))
                 .collect(),
         }
     };

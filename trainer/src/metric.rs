@@ -1,9 +1,11 @@
 //! How differences between readings are weighed.
 //!
 //! A difference matters as far as it exceeds what separates two takes of the same movement. So each frame is matched
-//! with its likes in takes that are held out from it, and the covariance of what remains is the observation noise.
+//! with its likes in takes that are held out from it, and what remains is the observation noise.
 
-use kinefold_manifold::{Points, nearest, whitening};
+use std::ops::Range;
+
+use kinefold_manifold::{Points, nearest};
 use kinefold_models::{Channel, Cue};
 use kinefold_tracker::Sense;
 
@@ -15,8 +17,6 @@ use crate::examples::Examples;
 const LEAST_SPREAD: f32 = 0.15;
 /// The least noise, against a channel's whole spread of 1: what a slightly moved strap does to identical takes.
 const LEAST_NOISE: f32 = 0.02;
-/// How far the noise is drawn toward being the same in all directions.
-const SHRINKAGE: f32 = 0.15;
 const LIKES: usize = 3;
 const FOLDS: usize = 6;
 
@@ -82,39 +82,27 @@ pub fn matches(examples: &Examples) -> Vec<Match> {
     matches
 }
 
-/// Sets each channel's whitening and usual error of tilt from the matches of all activities.
-pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) -> Result<()> {
-    let count = matches.iter().map(Vec::len).sum::<usize>().max(1) as f32;
-    for (span, channel) in Channel::spans(channels).into_iter().zip(channels) {
-        let width = span.len();
-        let mut covariance = vec![0.0; width * width];
-        for errors in matches.iter().flatten().map(|found| &found.reading_errors[span.clone()]) {
-            for (row, first) in covariance.chunks_exact_mut(width).zip(errors) {
-                row.iter_mut().zip(errors).for_each(|(entry, second)| *entry += first * second / count);
-            }
-        }
-        let total: f32 = covariance.iter().step_by(width + 1).sum();
+/// Sets each channel's noise and usual error of tilt from the matches of all activities.
+pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) {
+    let spans = Channel::spans(channels);
+    let width = spans.last().map_or(0, |span| span.end);
+    let errors = Columns::of(width, matches.iter().flatten().map(|found| &found.reading_errors));
+    for (channel, span) in channels.iter_mut().zip(spans) {
+        let squares = span.filter_map(|column| errors.mean_square(column));
+        channel.noise = squares.clone().sum::<f32>() + LEAST_NOISE;
         if channel.cue != Cue::Force {
-            channel.tilt_error_rad =
-                covariance.iter().step_by(width + 1).take(3).sum::<f32>().sqrt() / channel.scale[0];
+            channel.tilt_error_rad = squares.take(3).sum::<f32>().sqrt() / channel.scale[0];
         }
-        covariance.iter_mut().for_each(|entry| *entry *= 1.0 - SHRINKAGE);
-        covariance
-            .iter_mut()
-            .step_by(width + 1)
-            .for_each(|entry| *entry += (SHRINKAGE * total + LEAST_NOISE) / width as f32);
-        let unit = whitening(&Points::new(width, covariance)?)?;
-        channel.whitening = unit.as_slice().iter().map(|entry| entry / (width as f32).sqrt()).collect();
     }
-    Ok(())
 }
 
 /// Each activity's usual misfit in each channel. One with few matches borrows from the others.
 pub fn usual_misfits(channels: &[Channel], matches: &[Vec<Match>]) -> Vec<Vec<f32>> {
     let spans = Channel::spans(channels);
     let misfits = |found: &Match| -> Vec<f32> {
-        let errors = Channel::whiten_row(channels, &found.reading_errors);
-        spans.iter().map(|span| errors[span.clone()].iter().map(|error| error * error).sum::<f32>().ln_1p()).collect()
+        let squares =
+            |span: &Range<usize>| found.reading_errors[span.clone()].iter().map(|error| error * error).sum::<f32>();
+        spans.iter().zip(channels).map(|(span, channel)| (squares(span) / channel.noise).ln_1p()).collect()
     };
     let rows: Vec<Vec<_>> = matches.iter().map(|matches| matches.iter().map(misfits).collect()).collect();
     let pooled = Columns::of(spans.len(), rows.iter().flatten());

@@ -64,6 +64,11 @@ pub struct Take {
 }
 
 impl Take {
+    /// Whether its sensors are virtual, or the study says so by a person whose name starts with `simulated`.
+    pub fn is_simulated(&self) -> bool {
+        self.recording.simulated || self.person.starts_with("simulated")
+    }
+
     /// The whole of a motion, worn with virtual sensors.
     pub fn simulated(activity: &str, person: &str, motion: Motion, placements: Placements, seed: u64) -> Self {
         let samples = virtual_samples(&motion, placements, VIRTUAL_RATE_HZ, seed);

@@ -91,7 +91,7 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
     let mut examples = collected.into_iter().collect::<Result<Vec<_>>>()?;
     metric::scale(&mut channels, &mut examples)?;
     let matches: Vec<_> = examples.par_iter().map(metric::matches).collect();
-    metric::learn_noise(&mut channels, &matches)?;
+    metric::learn_noise(&mut channels, &matches);
     let misfits = metric::usual_misfits(&channels, &matches);
 
     let all_outputs =
@@ -131,11 +131,8 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
         let (error_rad, spread_rad) = (uncertainty.errors_rad[at].clone(), uncertainty.spreads_rad[at].clone());
         activities.push(ActivityModel { name: names[at].into(), nodes: manifold.nodes, misfit, error_rad, spread_rad });
     }
-    let (method, seats, error_correlation) = (options.method, seating.usual, uncertainty.correlation);
-    Ok(Trained {
-        model: MotionModel { method, seats, channels, outputs, activities, error_correlation, correction },
-        summaries,
-    })
+    let (method, seats) = (options.method, seating.usual);
+    Ok(Trained { model: MotionModel { method, seats, channels, outputs, activities, correction }, summaries })
 }
 
 /// The cues that every take can give.
@@ -157,7 +154,7 @@ fn channels(takes: &[&Take], placements: Placements, method: Method) -> Vec<Chan
             placement,
             cue,
             scale: Vec::new(),
-            whitening: Vec::new(),
+            noise: 1.0,
             tilt_error_rad: 0.0,
         }));
     }

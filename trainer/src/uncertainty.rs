@@ -1,14 +1,12 @@
 //! What the errors on held-out takes say about the errors to come.
 
-use kinefold_models::{Outputs, Segment};
+use kinefold_models::Outputs;
 
 use crate::columns::Columns;
 use crate::examples::Examples;
 
 /// The error of a freedom about which nothing could be held out, or that an activity was never taught.
 const UNTAUGHT_RAD: f32 = 0.6;
-/// How far the correlations are drawn toward none; they rest on few independent takes.
-const SHRINKAGE: f32 = 0.25;
 const MOST_SPREAD_FRAMES: usize = 100;
 
 /// What was predicted for a frame without its take.
@@ -22,7 +20,6 @@ pub struct Uncertainty {
     pub errors_rad: Vec<Vec<f32>>,
     /// For each activity, each freedom's movement about its mean.
     pub spreads_rad: Vec<Vec<f32>>,
-    pub correlation: Vec<f32>,
 }
 
 pub fn learn_uncertainty(activities: &[Examples], predictions: &[Vec<Prediction>], outputs: &Outputs) -> Uncertainty {
@@ -53,24 +50,5 @@ pub fn learn_uncertainty(activities: &[Examples], predictions: &[Vec<Prediction>
         spreads_rad
             .push((0..freedoms).map(|freedom| spread.mean_square(freedom).map_or(UNTAUGHT_RAD, f32::sqrt)).collect());
     }
-    let correlation = if outputs.body.is_some() { correlation(&misses, &errors_rad) } else { Vec::new() };
-    Uncertainty { errors_rad, spreads_rad, correlation }
-}
-
-/// The correlation between the body's freedoms, with each activity's misses counted in its own errors.
-fn correlation(misses: &[Vec<Vec<f32>>], errors_rad: &[Vec<f32>]) -> Vec<f32> {
-    const COUNT: usize = 3 * Segment::COUNT;
-    let mut products = [[0.0f32; COUNT]; COUNT];
-    for (misses, errors_rad) in misses.iter().zip(errors_rad) {
-        for miss in misses.iter().filter(|miss| miss[0].is_finite()) {
-            let scores: [f32; COUNT] = std::array::from_fn(|at| (miss[at] / (errors_rad[at] + 1e-3)).clamp(-3.0, 3.0));
-            for (row, first) in products.iter_mut().zip(scores) {
-                row.iter_mut().zip(scores).for_each(|(entry, second)| *entry += first * second);
-            }
-        }
-    }
-    let size = |at: usize| (products[at][at] + 1.0).sqrt();
-    let entry =
-        |i: usize, j: usize| if i == j { 1.0 } else { (1.0 - SHRINKAGE) * products[i][j] / (size(i) * size(j)) };
-    (0..COUNT * COUNT).map(|at| entry(at / COUNT, at % COUNT)).collect()
+    Uncertainty { errors_rad, spreads_rad }
 }

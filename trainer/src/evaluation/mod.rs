@@ -65,7 +65,7 @@ pub fn evaluate(takes: &[Take], options: &Options, progress: &dyn Fn(Progress)) 
         names.len()
     );
     // A sensor table cannot say that it was generated, so the demo's study says it in its people's names.
-    let simulated = takes.iter().any(|take| take.recording.simulated || take.person.starts_with("simulated"));
+    let simulated = takes.iter().any(Take::is_simulated);
     Ok(Evaluation { names, splits, description, simulated })
 }
 
