@@ -43,6 +43,16 @@ fn wild_readings_give_finite_estimates() {
     stays_finite(&[0.0, 1e-300, 30.0, 1e4], &[1e-3, 0.02, 0.4, 1e6]);
 }
 
+#[test]
+fn readings_at_the_limits_of_a_float_give_finite_estimates() {
+    stays_finite(&[1e12, 1e30, 1e300], &[0.02]);
+}
+
+#[test]
+fn times_at_the_limits_of_a_float_give_finite_estimates() {
+    stays_finite(&[30.0], &[1e-300, 1e-12, 1e300]);
+}
+
 fn recovers_from_one_sample(sizes: &[f64]) {
     let (truth, mut bars) = (bout(7, SQUAT), Bars::default());
     for &size in sizes {
@@ -59,4 +69,9 @@ fn recovers_from_one_sample(sizes: &[f64]) {
 #[test]
 fn tracking_recovers_from_one_wild_sample() {
     recovers_from_one_sample(&[1e3, 1e6]);
+}
+
+#[test]
+fn tracking_recovers_from_one_sample_whose_square_overflows() {
+    recovers_from_one_sample(&[1e30]);
 }

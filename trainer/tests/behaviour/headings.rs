@@ -88,3 +88,16 @@ fn a_patients_knee_needs_no_shared_north() {
     }
     bars.assert();
 }
+
+#[test]
+fn measured_deviations_hold_in_untaught_movement_with_no_shared_north() {
+    let mut bars = Bars::default();
+    for activity in UNTAUGHT {
+        let run = disturbed(&bout(7, activity), own_north_rad);
+        for angle in Angle::ALL.into_iter().filter(|angle| angle.is_measured_by(worn())) {
+            let what = format!("{activity}, {angle} ({:.1}° off) within 2 sd", run.error_deg(&[angle]));
+            bars.above(what, run.within(2.0, &[angle]), 0.8);
+        }
+    }
+    bars.assert();
+}

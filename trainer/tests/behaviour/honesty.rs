@@ -65,3 +65,32 @@ fn a_silent_sensors_joint_is_inferred_and_less_certain_until_it_returns() {
     bars.below("error once back", back.error_deg(&[KneeFlexionL]), 2.5);
     bars.assert();
 }
+
+#[test]
+fn no_stale_reading_passes_as_a_measurement() {
+    let (truth, mut bars) = (bout(7, WALK), Bars::default());
+    for from_s in [2.0, 2.3, 2.6, 2.9] {
+        let mut read = samples(&truth);
+        read.retain(|sample| sample.placement != Placement::ShankL || sample.time_s < from_s);
+        let run = Run::reading(&FULL, &truth, read).during(from_s..from_s + 0.5);
+        bars.above(format!("silent from {from_s} s, within 3 sd"), run.within(3.0, &[KneeFlexionL]), 0.85);
+    }
+    bars.assert();
+}
+
+#[test]
+fn an_inferred_knee_that_moves_unlike_training_is_less_certain() {
+    let mut bars = Bars::default();
+    for activity in [SQUAT, WALK] {
+        let [healthy, stiff] = [1.0, 0.6].map(|share| {
+            let truth = with_knee(bout(7, activity), |degrees| share * degrees);
+            let mut read = samples(&truth);
+            read.retain(|sample| sample.placement != Placement::ThighL);
+            Run::reading(&FULL, &truth, read)
+        });
+        assert!(stiff.is_all(KneeFlexionL, Source::Inferred));
+        bars.above(format!("{activity}, sd"), stiff.sd_deg(&[KneeFlexionL]), 1.2 * healthy.sd_deg(&[KneeFlexionL]));
+        bars.above(format!("{activity}, within 2 sd"), stiff.within(2.0, &[KneeFlexionL]), 0.8);
+    }
+    bars.assert();
+}

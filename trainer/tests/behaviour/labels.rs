@@ -32,6 +32,11 @@ fn a_worn_leg_follows_untaught_movement() {
 }
 
 #[test]
+fn a_worn_arm_follows_untaught_movement() {
+    follows_untaught_movement(&[ElbowFlexionR]);
+}
+
+#[test]
 fn two_still_seconds_are_rest() {
     let moving = bout(7, SQUAT);
     let stop_s = moving.duration_s();
