@@ -6,6 +6,7 @@
 
 mod angles;
 mod estimate;
+mod kit;
 mod model;
 mod model_file;
 mod motion;
@@ -19,6 +20,7 @@ mod skeleton;
 
 pub use angles::{Angle, Angles};
 pub use estimate::{Activity, AngleEstimate, Estimate, Source};
+pub use kit::{Kit, KitEntry};
 pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node, Seat, Seats};
 pub use model_file::ModelFileError;
 pub use motion::{AngleTable, Motion, Truth};

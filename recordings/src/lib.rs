@@ -7,6 +7,7 @@
 mod atomic;
 mod cells;
 mod error;
+mod kit;
 mod mocap;
 mod model_file;
 mod motion;
@@ -20,6 +21,7 @@ mod text;
 pub use atomic::{AtomicFile, write_atomically};
 pub use cells::RowWriter;
 pub use error::{Error, Result};
+pub use kit::{read_kit, write_kit};
 pub use mocap::write_bvh;
 pub use model_file::{read_model, write_model};
 pub use motion::read_motion;
