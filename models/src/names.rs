@@ -30,16 +30,19 @@ macro_rules! named {
             }
 
             /// The position in [`Self::ALL`].
+            #[inline]
             pub const fn index(self) -> usize {
                 self as usize
             }
 
             /// Whether it is on the left of the body.
+            #[inline]
             pub const fn is_left(self) -> bool {
                 matches!(self.name().as_bytes(), [.., b'_', b'l'])
             }
 
             /// Its twin on the other side, or itself on the midline. Each left is listed just before its right.
+            #[inline]
             pub const fn mirrored(self) -> Self {
                 match self.name().as_bytes() {
                     [.., b'_', b'l'] => Self::ALL[self.index() + 1],

@@ -18,6 +18,7 @@ named! {
 
 impl Placement {
     /// The segment that carries the sensor.
+    #[inline]
     pub const fn segment(self) -> Segment {
         match self {
             Self::Head => Segment::Head,
@@ -29,6 +30,7 @@ impl Placement {
     }
 
     /// The next placement toward the pelvis: between the two lies a joint that they measure.
+    #[inline]
     pub const fn proximal(self) -> Option<Self> {
         Some(match self {
             Self::Pelvis => return None,
@@ -56,21 +58,25 @@ impl Placements {
     }
 
     /// Whether it is in the set.
+    #[inline]
     pub const fn contains(self, placement: Placement) -> bool {
         self.0 >> placement.index() & 1 == 1
     }
 
     /// How many are in the set.
+    #[inline]
     pub const fn len(self) -> usize {
         self.0.count_ones() as usize
     }
 
     /// Whether the set is empty.
+    #[inline]
     pub const fn is_empty(self) -> bool {
         self.0 == 0
     }
 
     /// The members, in index order.
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = Placement> + Clone {
         Placement::ALL.into_iter().filter(move |&placement| self.contains(placement))
     }

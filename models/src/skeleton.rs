@@ -29,6 +29,7 @@ named! {
 
 impl Segment {
     /// The segment that it hangs from; the pelvis has none.
+    #[inline]
     pub const fn parent(self) -> Option<Self> {
         Some(match self {
             Self::Pelvis => return None,
@@ -41,6 +42,7 @@ impl Segment {
     }
 
     /// The segment itself, then its parent and so on to the pelvis.
+    #[inline]
     pub fn chain(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |segment| segment.parent())
     }
@@ -48,6 +50,7 @@ impl Segment {
 
 impl Joint {
     /// The segment in which this point is fixed, and whether it is that segment's tip and not its origin.
+    #[inline]
     pub const fn site(self) -> (Segment, bool) {
         match self {
             Self::Pelvis => (Segment::Pelvis, false),

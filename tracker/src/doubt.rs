@@ -98,7 +98,6 @@ pub struct Doubt {
 
 impl Doubt {
     /// Takes the model's errors, if it knows the body, and frees the joints that `worn` measure.
-    #[inline(always)]
     pub fn update(&mut self, taught: Option<&[f32]>, unknown: f64, worn: Placements) {
         let mut free =
             [if taught.is_some() { unknown_share(unknown) + LEAST_FREEDOM.powi(2) } else { 1.0 }; Segment::COUNT];

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pulp::{Arch, Simd, WithSimd};
+
 use crate::lanes::add_scaled;
 
 /// Rows that begin with a symmetric positive matrix, the covariance of some measurements. Further columns and rows
@@ -25,9 +27,23 @@ impl Rows {
     }
 
     /// Conditions every later row on the measurements `pivots`, whose own rows end up whitened.
-    #[inline(always)]
     pub fn eliminate(&mut self, pivots: Range<usize>) {
-        for pivot in pivots {
+        Arch::new().dispatch(Elimination { values: &mut self.values, width: self.width, pivots });
+    }
+}
+
+struct Elimination<'a> {
+    values: &'a mut [f64],
+    width: usize,
+    pivots: Range<usize>,
+}
+
+impl WithSimd for Elimination<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        for pivot in self.pivots {
             let (done, later) = self.values.split_at_mut((pivot + 1) * self.width);
             let own = &mut done[pivot * self.width + pivot..];
             let scale = 1.0 / own[0].max(1e-12).sqrt();

@@ -97,7 +97,6 @@ impl Headings {
     }
 
     /// Learns from how far each of `sensors` is turned from the expected pose, and returns their best offsets.
-    #[inline(always)]
     pub fn observe(&mut self, sensors: &[Placement], seen: &Offsets) -> Offsets {
         let count = sensors.len();
         let mut offsets = self.learned;
@@ -127,7 +126,6 @@ impl Headings {
     }
 
     /// Conditions on a measurement of the offsets that is blind to a turn which they all share.
-    #[inline(always)]
     fn condition(
         &mut self,
         count: usize,
@@ -172,7 +170,6 @@ fn agreement_log_odds(count: usize, offsets: &Offsets, own: usize) -> f64 {
 }
 
 /// Angles, given with their variances, counted from their weighted mean direction so that none lies at the seam.
-#[inline(always)]
 pub fn centred(count: usize, angle: impl Fn(usize) -> (f64, f64)) -> [f64; MOST] {
     let (mut angles_rad, mut sine, mut cosine) = ([0.0; MOST], 0.0, 0.0);
     for (i, slot) in angles_rad[..count].iter_mut().enumerate() {

@@ -62,6 +62,8 @@ pub fn dot(left: &[Lanes], right: &[Lanes]) -> f32 {
             sums[lane] += left[lane] * right[lane];
         }
     }
+    // Seeing the final additions, the compiler would shuffle lanes inside the loop above.
+    let sums = std::hint::black_box(sums);
     let quarter = |lane: usize| (sums[lane] + sums[lane + 8]) + (sums[lane + 16] + sums[lane + 24]);
     std::array::from_fn::<_, 8, _>(quarter).iter().sum()
 }

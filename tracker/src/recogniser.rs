@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kinefold_models::{Activity, Cue, Method, MotionModel, Node, Seats};
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::Senses;
 use crate::correction::Corrector;
@@ -41,6 +42,24 @@ pub struct Recogniser {
     best: Vec<(usize, usize, f32)>,
 }
 
+/// One step, compiled for each instruction set. A closure would not do: a large one is not inlined, and so is
+/// compiled for the oldest processors alone.
+struct Step<'a> {
+    recogniser: &'a mut Recogniser,
+    step_s: Option<f64>,
+    senses: &'a Senses,
+    seats: &'a Seats,
+}
+
+impl WithSimd for Step<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        self.recogniser.advance(self.step_s, self.senses, self.seats);
+    }
+}
+
 impl Recogniser {
     pub fn new(model: Arc<MotionModel>) -> Self {
         let filter = Filter::new(&model);
@@ -57,8 +76,12 @@ impl Recogniser {
         }
     }
 
-    #[inline(always)]
     pub fn step(&mut self, step_s: Option<f64>, senses: &Senses, seats: &Seats) {
+        Arch::new().dispatch(Step { recogniser: self, step_s, senses, seats });
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, step_s: Option<f64>, senses: &Senses, seats: &Seats) {
         let step_s = step_s.filter(|&step_s| step_s <= LONGEST_STEP_S).map(|step_s| step_s as f32);
         self.evidence.update(&self.model, senses, seats, step_s.map(|_| self.outputs.as_slice()));
         self.filter.step(step_s, self.evidence.costs());

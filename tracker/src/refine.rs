@@ -49,7 +49,6 @@ impl Refiner {
     }
 
     /// The pose that best fits `expected`, within [`Self::doubt`], and the sensors `worn`, which are live and seated.
-    #[inline(always)]
     pub fn refine(
         &mut self,
         step_s: Option<f64>,
@@ -94,7 +93,6 @@ impl Refiner {
     }
 
     /// Fills the rows for a pose that is `turns` from the expected one, and returns the largest error of tilt.
-    #[inline(always)]
     fn linearise(
         &mut self,
         pose: &Pose,
@@ -155,7 +153,6 @@ impl Refiner {
     }
 
     /// What the heading rows say once tilt is accounted for.
-    #[inline(always)]
     fn seen_headings(&self, first: usize) -> Offsets {
         let mut seen =
             Offsets { mean_rad: [0.0; Placement::COUNT], covariance: [[0.0; Placement::COUNT]; Placement::COUNT] };
@@ -167,7 +164,6 @@ impl Refiner {
     }
 
     /// Conditions on the headings, less their offsets and the unknown direction in which the wearer faces.
-    #[inline(always)]
     fn admit_headings(&mut self, first: usize, offsets: &Offsets) {
         let (count, last) = (self.count, self.count + FREEDOMS);
         let residuals = centred(count - first, |at| {
@@ -187,7 +183,6 @@ impl Refiner {
     }
 
     /// The pose after each joint has turned by its step, carrying along all that hangs from it.
-    #[inline(always)]
     fn turned(&self, pose: &Pose, steps: &[Vector; Segment::COUNT]) -> Pose {
         let mut carried = Pose::default();
         for segment in Segment::ALL {
@@ -199,7 +194,6 @@ impl Refiner {
     }
 
     /// An angle of the pose that [`Self::refine`] last returned, and its variance.
-    #[inline(always)]
     pub fn angle_rad(&self, pose: &Pose, angle: Angle) -> (f64, f64) {
         let (value_rad, slope) = angle.measure(pose);
         let far = angle.distal();
@@ -224,7 +218,6 @@ impl Refiner {
 }
 
 /// The outermost segment that both hang from, whose turn they share.
-#[inline(always)]
 fn meeting(mut first: Segment, mut second: Segment) -> Segment {
     while first != second {
         (first, second) = (first.min(second), first.max(second).parent().unwrap_or(Segment::Pelvis));
