@@ -11,6 +11,7 @@ use kinefold_pipeline::{Error, Session};
 use kinefold_recordings::{StudyRow, write_bvh, write_sensor_table, write_study};
 use kinefold_sensors::devices::WITMOTION;
 use kinefold_sensors::{Emulator, Sensors, State, play};
+use kinefold_tracker::Tracker;
 use kinefold_trainer::{Options, Take, generated, train, virtual_samples};
 
 use crate::ending;
@@ -61,7 +62,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let emulator = |placement| Emulator::new(placement, &WITMOTION);
     let (mut emulators, sources): (Vec<_>, _) = Placements::paper().iter().map(emulator).unzip();
     let sensors = Sensors::start(sources)?;
-    let mut session = Session::new(Some(model.clone()));
+    let mut session = Session::new(Tracker::new(Some(model.clone())));
     session.add_listener(LivePage { model: Some(&model), board: sensors.board(), simulated: true }.serve(port));
     eprintln!("Tracking another simulated person at {url} (Ctrl-C ends it)");
     let round_s = performance.last().map_or(0.0, |sample| sample.time_s) + 1.0 / SENSOR_RATE_HZ;

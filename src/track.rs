@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use kinefold_clinic::{LivePage, Loopback};
-use kinefold_models::MotionModel;
+use kinefold_models::{Angle, Angles, Calibration, MotionModel, Placement, Placements, Posture};
 use kinefold_pipeline::{Error, Session};
 use kinefold_recordings::{PoseTableWriter, SensorTable, read_model};
-use kinefold_sensors::{Sensors, Source};
+use kinefold_sensors::{Sensors, Source, frames};
+use kinefold_tracker::{Calibrator, Tracker};
 
 use crate::ending;
 
@@ -20,7 +21,7 @@ use crate::ending;
   kinefold track --model model.kfm --sensor shank_l=witmotion:/dev/ttyUSB0 --page --output pose.csv")]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
-    /// The motion model; without one, the rows hold no angles
+    /// The motion model; without one, the rows hold only the joints between sensors
     #[arg(long, value_name = "MODEL.kfm")]
     model: Option<PathBuf>,
     /// A sensor table to track, as fast as possible
@@ -29,6 +30,12 @@ pub struct Arguments {
     /// A live sensor as PLACEMENT=DEVICE:ADDRESS, such as shank_l=witmotion:/dev/ttyUSB0
     #[arg(long, value_name = "SOURCE", num_args = 1.., group = "source")]
     sensor: Vec<String>,
+    /// A sensor table in which the wearer keeps still and then moves; it may be the input
+    #[arg(long, value_name = "FILE")]
+    calibrate_from: Option<PathBuf>,
+    /// Angles that a clinician measured in the calibration posture, such as knee_flexion_r=15
+    #[arg(long, value_name = "ANGLE=DEGREES", num_args = 1.., value_parser = measured_angle)]
+    posture: Vec<(Angle, f64)>,
     /// Stop after this many seconds of readings [default: at the input's end, or on Ctrl-C]
     #[arg(long, value_name = "S", value_parser = ending::seconds)]
     seconds: Option<Duration>,
@@ -57,9 +64,49 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
 }
 
+fn measured_angle(text: &str) -> Result<(Angle, f64)> {
+    let (name, degrees) = text.split_once('=').context("write it as in knee_flexion_r=15")?;
+    let degrees = degrees.trim().parse().ok().filter(|degrees: &f64| degrees.abs() <= 180.0);
+    Ok((name.parse()?, degrees.context("the angle must be a number of degrees from -180 to 180")?))
+}
+
+/// Calibrates from a whole file, and says what that leaves open.
+fn calibrate(path: &Path, measured: Angles) -> Result<Calibration> {
+    let (mut calibrator, mut failure) = (Calibrator::new(measured), None);
+    calibrator
+        .watch(frames(SensorTable::open(path)?.map_while(|sample| sample.map_err(|error| failure = Some(error)).ok())));
+    if let Some(error) = failure {
+        return Err(error.into());
+    }
+    let calibration = calibrator.finish();
+    for (done, fault, remedy) in [
+        (calibration.held, "never kept still", "stand still for three seconds with the arms hanging"),
+        (calibration.oriented, "moved too little", "walk, bend the knees, bow, and raise the arms forward"),
+    ] {
+        let heard = Placement::ALL.into_iter().filter(|placement| calibration.seats[placement.index()].is_some());
+        let open: Placements = heard.filter(|&placement| !done.contains(placement)).collect();
+        if !open.is_empty() {
+            eprintln!("{}: {open} {fault}, so the rows are marked uncalibrated; {remedy}", path.display());
+        }
+    }
+    let posture = if calibration.posture == Posture::Sitting { "sitting" } else { "standing" };
+    eprintln!("Angles that --posture does not give count from how the wearer was {posture} in {}", path.display());
+    Ok(calibration)
+}
+
+fn tracker(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Tracker> {
+    let mut measured = Angles::default();
+    arguments.posture.iter().for_each(|&(angle, degrees)| measured[angle] = Some(degrees));
+    if model.is_some() && arguments.calibrate_from.is_none() && !arguments.posture.is_empty() {
+        bail!("with a model, --posture describes the posture in a calibration; add --calibrate-from FILE");
+    }
+    let calibration = arguments.calibrate_from.as_deref().map(|path| calibrate(path, measured)).transpose()?;
+    Ok(Tracker::calibrated(model, measured, calibration.as_ref()))
+}
+
 fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Session> {
     let names = model.as_deref().map(MotionModel::activity_names).unwrap_or_default();
-    let mut session = Session::new(model);
+    let mut session = Session::new(tracker(arguments, model)?);
     let Some(output) = &arguments.output else {
         session.add_listener(PoseTableWriter::new(std::io::stdout(), &names));
         return Ok(session);
@@ -69,6 +116,7 @@ fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Ses
             .input
             .iter()
             .chain(&arguments.model)
+            .chain(&arguments.calibrate_from)
             .any(|read| read.canonicalize().is_ok_and(|read| read == existing))
     {
         bail!("{} is being read and would be overwritten; choose another --output", output.display());

@@ -5,6 +5,7 @@
 //! A [`MotionModel`] holds what training learned. Frames and signs are defined in `docs/frames-and-angles.md`.
 
 mod angles;
+mod calibration;
 mod estimate;
 mod kit;
 mod model;
@@ -19,9 +20,10 @@ mod sample;
 mod skeleton;
 
 pub use angles::{Angle, Angles};
+pub use calibration::{Calibration, Posture, Seat, Seats};
 pub use estimate::{Activity, AngleEstimate, Estimate, Source};
 pub use kit::{Kit, KitEntry};
-pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node, Seat, Seats};
+pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node};
 pub use model_file::ModelFileError;
 pub use motion::{AngleTable, Motion, Truth};
 pub use names::UnknownName;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Outputs, Placement, Placements, Rotation};
+use crate::{Outputs, Placement, Placements, Seats};
 
 /// A configuration of the one engine.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,18 +63,6 @@ impl Channel {
         ends.collect()
     }
 }
-
-/// How a sensor sits on its limb.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Seat {
-    /// The sensor's rotation on its segment.
-    pub segment_from_sensor: Rotation,
-    /// How far that rotation may be off, about each axis.
-    pub sd_rad: f64,
-}
-
-/// A seat for any of the placements, indexed by [`Placement::index`].
-pub type Seats = [Option<Seat>; Placement::COUNT];
 
 /// A place on a manifold, at which the kernel mappings and the priors are tabulated.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

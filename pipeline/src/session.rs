@@ -1,8 +1,6 @@
 //! The steps that every sample takes, whatever its source.
 
-use std::sync::Arc;
-
-use kinefold_models::{Estimate, Frame, MotionModel, Sample};
+use kinefold_models::{Estimate, Frame, Sample};
 use kinefold_recordings::PoseTableWriter;
 use kinefold_sensors::Aligner;
 use kinefold_tracker::Tracker;
@@ -39,8 +37,8 @@ pub struct Session {
 
 impl Session {
     /// A session with no listeners yet.
-    pub fn new(model: Option<Arc<MotionModel>>) -> Self {
-        Self { aligner: Aligner::default(), tracker: Tracker::new(model), listeners: Vec::new() }
+    pub fn new(tracker: Tracker) -> Self {
+        Self { aligner: Aligner::default(), tracker, listeners: Vec::new() }
     }
 
     /// Adds an output.

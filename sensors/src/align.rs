@@ -2,6 +2,8 @@
 
 use kinefold_models::{Frame, Placement, Placements, Sample};
 
+use crate::fusion::Fusion;
+
 /// How much of a period one frame spans. Just under one, so that rounded stamps do not join two instants.
 const SPAN: f64 = 0.9;
 /// The same for a frame whose sensors share a stamp, which need no room for offsets.
@@ -16,8 +18,10 @@ const FIRST_PERIOD_S: f64 = 0.04;
 /// A frame has the time of its last sample, so shared stamps are repeated exactly. It closes as soon as every sensor
 /// that is due has reported, and otherwise when a sample of the next instant arrives. A sample that comes after its
 /// frame has closed joins the next one. No clock is read, so a replay gives the frames that were seen live.
-#[derive(Debug, Clone, Default)]
+/// A sample with no orientation gets one by fusion.
+#[derive(Default)]
 pub struct Aligner {
+    fusions: [Option<Box<Fusion>>; Placement::COUNT],
     rhythms: [Option<Rhythm>; Placement::COUNT],
     frame: Frame,
     /// The time of the open frame's first sample; `None` while it holds only late ones.
@@ -29,10 +33,11 @@ pub struct Aligner {
 
 impl Aligner {
     /// Takes the next sample, and returns the frame that it completes or leaves behind.
-    pub fn push(&mut self, sample: Sample) -> Option<Frame> {
+    pub fn push(&mut self, mut sample: Sample) -> Option<Frame> {
         if !sample.time_s.is_finite() {
             return None;
         }
+        Fusion::complete(&mut self.fusions[sample.placement.index()], &mut sample);
         let earlier = if self.is_complete() || self.is_left_behind_by(&sample) { self.finish() } else { None };
         match &mut self.rhythms[sample.placement.index()] {
             Some(rhythm) => rhythm.hear(sample.time_s),

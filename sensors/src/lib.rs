@@ -10,6 +10,7 @@ mod clock;
 pub mod devices;
 mod driver;
 mod emulator;
+mod fusion;
 mod merge;
 mod sensors;
 mod source;

@@ -96,6 +96,12 @@ impl Headings {
         }
     }
 
+    /// Follows a change of a sensor's seat.
+    pub fn turn(&mut self, placement: Placement, angle_rad: f64) {
+        let mean_rad = &mut self.learned.mean_rad[placement.index()];
+        *mean_rad = wrap(*mean_rad + angle_rad);
+    }
+
     /// Learns from how far each of `sensors` is turned from the expected pose, and returns their best offsets.
     pub fn observe(&mut self, sensors: &[Placement], seen: &Offsets) -> Offsets {
         let count = sensors.len();

@@ -26,7 +26,7 @@ type Axes = [[Vector; 3]; Segment::COUNT];
 
 pub struct Refiner {
     pub doubt: Doubt,
-    headings: Headings,
+    pub headings: Headings,
     /// Two tilt rows for each sensor, then a heading row for each. After the measurements' covariance, a row holds
     /// its covariance with every freedom, then its residual.
     rows: Rows,
@@ -142,6 +142,8 @@ impl Refiner {
                         between_rows[row_of(other, other_axis)] = covariance;
                     }
                 }
+                let long = pose[placement.segment()] * Vector::z() * seat.twist_sd_rad;
+                (0..3).for_each(|other| between_rows[row_of(at, other)] += long[axis] * long[other]);
                 let is_blind = axis == 2 && !sense.has_heading;
                 between_rows[row_of(at, axis)] += SENSOR_SD_RAD.powi(2)
                     + sense.stale_rad.powi(2)

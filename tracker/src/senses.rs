@@ -8,7 +8,7 @@ const SILENT_S: f64 = 0.25;
 /// How far the last rate of turn is trusted to carry an orientation over a lost sample.
 const COAST_S: f64 = 0.05;
 /// The spans of history: an impact, a swing of a limb, and a whole movement.
-const HISTORY_S: [f64; 3] = [0.03, 0.13, 0.5];
+pub(crate) const HISTORY_S: [f64; 3] = [0.03, 0.13, 0.5];
 /// How fast a limb's rate of turn ordinarily changes.
 const LIMB_RAD_S2: f64 = 20.0;
 /// Readings beyond these are glitches, and must not linger in the history. Common gyroscopes clip at 2000°/s.
@@ -33,11 +33,11 @@ pub struct Sense {
     /// False for a bare accelerometer.
     pub(crate) has_heading: bool,
     forced_s: Option<f64>,
-    mean_up: [Vector; 3],
-    mean_turn_rad_s: [Vector; 3],
-    mean_acceleration_m_s2: [Vector; 3],
+    pub(crate) mean_up: [Vector; 3],
+    pub(crate) mean_turn_rad_s: [Vector; 3],
+    pub(crate) mean_acceleration_m_s2: [Vector; 3],
     turn_level_rad_s: f64,
-    acceleration_level_m_s2: f64,
+    pub(crate) acceleration_level_m_s2: f64,
 }
 
 impl Sense {

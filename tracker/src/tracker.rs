@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use kinefold_models::{
-    Activity, Angle, AngleEstimate, Body, Estimate, Frame, Joint, Method, MotionModel, Placement, Placements, Pose,
-    Seats, Segment, Source,
+    Activity, Angle, AngleEstimate, Angles, Body, Calibration, Estimate, Frame, Joint, Method, MotionModel, Placement,
+    Placements, Pose, Segment, Source,
 };
 
 use crate::Senses;
+use crate::calibration::{Wearing, at_ease};
 use crate::doubt::{model_errors_rad, unknown_variance};
 use crate::recogniser::Recogniser;
 use crate::refine::Refiner;
@@ -36,7 +37,8 @@ pub enum TrackError {
 pub struct Tracker {
     arch: pulp::Arch,
     senses: Senses,
-    seats: Seats,
+    wearing: Wearing,
+    at_ease: Pose,
     body: Body,
     recogniser: Option<Recogniser>,
     errors_rad: Vec<f32>,
@@ -45,12 +47,23 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// A tracker that expects the sensors to sit as they did in the model's training.
+    /// A tracker that expects the sensors to sit as they did in the model's training, and calibrates the others as
+    /// it goes.
     pub fn new(model: Option<Arc<MotionModel>>) -> Self {
+        Self::calibrated(model, Angles::default(), None)
+    }
+
+    /// A tracker for a wearer with these `measured` angles in the calibration posture, and perhaps a calibration
+    /// that was made with them.
+    pub fn calibrated(model: Option<Arc<MotionModel>>, measured: Angles, calibration: Option<&Calibration>) -> Self {
         Self {
             arch: pulp::Arch::new(),
             senses: Senses::default(),
-            seats: model.as_ref().map(|model| model.seats).unwrap_or_default(),
+            wearing: match calibration {
+                Some(calibration) => Wearing::calibrated(model.as_deref(), measured, calibration),
+                None => Wearing::as_trained(model.as_deref(), measured),
+            },
+            at_ease: at_ease(),
             body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
             errors_rad: vec![0.0; model.as_ref().map_or(0, |model| model.outputs.freedoms())],
             recogniser: model.map(Recogniser::new),
@@ -69,6 +82,9 @@ impl Tracker {
         let step_s = self.senses.update(frame);
         self.estimate.time_s = frame.time_s;
         self.estimate.live = self.senses.live();
+        self.wearing
+            .update(step_s, &self.senses, |placement, angle_rad| self.refiner.headings.turn(placement, angle_rad));
+        self.estimate.calibrated = self.wearing.is_calibrated(self.estimate.live);
         let arch = self.arch;
         arch.dispatch(
             #[inline(always)]
@@ -85,7 +101,7 @@ impl Tracker {
     fn recognise(&mut self, step_s: Option<f64>) {
         let mut label = (Activity::Unknown, 1.0);
         if let Some(recogniser) = &mut self.recogniser {
-            recogniser.step(step_s, &self.senses, &self.seats);
+            recogniser.step(step_s, &self.senses, &self.wearing.for_cues);
             model_errors_rad(recogniser, &mut self.errors_rad);
             label = recogniser.activity();
         }
@@ -99,14 +115,15 @@ impl Tracker {
     fn find_pose(&mut self, step_s: Option<f64>) {
         let recogniser = self.recogniser.as_ref();
         let expected = recogniser.and_then(|recogniser| recogniser.model.outputs.pose(&recogniser.outputs));
+        let (expected, seats) = (expected.map(|pose| self.wearing.own_pose(pose)), &self.wearing.for_joints);
         let unknown = recogniser.map_or(1.0, |recogniser| f64::from(recogniser.unknown()));
         // The published method reads its pose off the manifold alone, so it measures no joint.
         let refines = recogniser.is_none_or(|recogniser| recogniser.model.method == Method::Full);
         let worn: Placements =
-            self.estimate.live.iter().filter(|placement| refines && self.seats[placement.index()].is_some()).collect();
+            self.estimate.live.iter().filter(|placement| refines && seats[placement.index()].is_some()).collect();
 
         self.refiner.doubt.update(expected.map(|_| self.errors_rad.as_slice()), unknown, worn);
-        let pose = self.refiner.refine(step_s, &expected.unwrap_or_default(), &self.senses, &self.seats, worn);
+        let pose = self.refiner.refine(step_s, expected.as_ref().unwrap_or(&self.at_ease), &self.senses, seats, worn);
 
         let estimate = |(value_rad, variance): (f64, f64), source| AngleEstimate {
             degrees: value_rad.to_degrees(),
@@ -116,7 +133,10 @@ impl Tracker {
         let inferred = expected.map(|_| Source::Inferred);
         for (slot, angle) in self.estimate.angles.iter_mut().zip(Angle::ALL) {
             let source = if angle.is_measured_by(worn) { Some(Source::Measured) } else { inferred };
-            *slot = source.map(|source| estimate(self.refiner.angle_rad(&pose, angle), source));
+            *slot = source.map(|source| {
+                let (value_rad, variance) = self.refiner.angle_rad(&pose, angle);
+                estimate((value_rad, variance + self.wearing.added_variance(angle, &self.senses)), source)
+            });
         }
         if let Some(recogniser) = recogniser {
             let outputs = &recogniser.model.outputs;

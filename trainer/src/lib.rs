@@ -14,6 +14,7 @@ pub mod generated;
 mod manifolds;
 mod metric;
 mod seating;
+mod self_seating;
 mod take;
 mod train;
 mod uncertainty;

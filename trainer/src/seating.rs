@@ -9,6 +9,7 @@ use kinefold_tracker::Senses;
 use nalgebra::Matrix3;
 use rayon::prelude::*;
 
+use crate::self_seating::find_seats;
 use crate::{Error, Result, Take};
 
 /// How far a strap moves between one wearing and the next, even with care.
@@ -66,7 +67,7 @@ pub struct Seating {
     pub usual: Seats,
 }
 
-/// Takes with no motion are taken to be worn in the usual way.
+/// Takes with no motion are taken to be worn in the usual way. If none has motion, the readings must tell.
 pub fn learn_seating(takes: &[&Take], placements: Placements) -> Result<Seating> {
     let paired: Vec<_> = takes.par_iter().map(|take| pair(take, placements)).collect();
     let mut seating = Seating { of_takes: vec![Default::default(); takes.len()], usual: Seats::default() };
@@ -114,8 +115,16 @@ pub fn learn_seating(takes: &[&Take], placements: Placements) -> Result<Seating>
             scatter += weight(members) * seat.angle_to(&usual).min(0.6).powi(2) / 3.0;
             total += weight(members);
         }
-        seating.usual[at] =
-            Some(Seat { segment_from_sensor: usual, sd_rad: (STRAP_SD_RAD.powi(2) + scatter / total).sqrt() });
+        seating.usual[at] = Some(Seat {
+            segment_from_sensor: usual,
+            sd_rad: (STRAP_SD_RAD.powi(2) + scatter / total).sqrt(),
+            twist_sd_rad: 0.0,
+            reversed: 0.0,
+        });
+    }
+    if seating.usual.iter().all(Option::is_none) {
+        seating.usual = find_seats(takes, placements);
+        seating.of_takes.fill(seating.usual.map(|seat| seat.map(|seat| seat.segment_from_sensor).unwrap_or_default()));
     }
     Ok(seating)
 }

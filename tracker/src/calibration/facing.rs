@@ -1,0 +1,212 @@
+//! Which way each segment faced in the calibration posture.
+//!
+//! Everything is in a sensor's level axes: its own, tilted so that Z was up in that posture. There the front is a
+//! direction in the plane, and each piece of evidence is a quadratic or linear function of it.
+
+use std::f64::consts::TAU;
+
+use kinefold_models::{Placement, Rotation};
+use nalgebra::{Matrix2, Vector2};
+
+use super::glimpses::{Glimpse, Glimpses};
+use super::posture::Thighs;
+
+type Flat = Vector2<f64>;
+
+const DIRECTIONS: usize = 72;
+/// The weights, as log-odds, of ample evidence: that a segment swings fore and aft, that it goes further or faster
+/// one way, and that a knee is a hinge.
+const SWING: f64 = 25.0;
+const ASYMMETRY: f64 = 14.0;
+const HINGE: f64 = 120.0;
+/// This much movement gives half of that. More of the same repeats its errors, so the weight levels off.
+const HALF_S: f64 = 2.0;
+
+/// The front of a segment, anticlockwise from its sensor's level X.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Facing {
+    pub angle_rad: f64,
+    /// The spread around that, if it is not the back.
+    pub sd_rad: f64,
+    /// The chance that it is.
+    pub reversed: f64,
+}
+
+impl Facing {
+    fn of(fronts: &[Flat; DIRECTIONS], weights: &[f64; DIRECTIONS]) -> Self {
+        /// Nobody moves exactly in their anatomical planes.
+        const LEAST_SD_RAD: f64 = 0.08;
+        let all = || fronts.iter().zip(weights);
+        let best = all().max_by(|a, b| a.1.total_cmp(b.1)).map_or(Flat::x(), |(front, _)| *front);
+        let near = || all().filter(|(front, _)| front.dot(&best) > 0.0);
+        let (sum, share): (Flat, f64) = (near().map(|(front, &w)| front * w).sum(), near().map(|(_, w)| w).sum());
+        Self {
+            angle_rad: sum.y.atan2(sum.x),
+            sd_rad: (LEAST_SD_RAD.powi(2) - 2.0 * (sum.norm() / share).ln()).sqrt(),
+            reversed: (1.0 - share / weights.iter().sum::<f64>()).max(0.0),
+        }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.sd_rad < 0.5 && self.reversed < 0.02
+    }
+}
+
+/// A glimpse in level axes. A segment's lower end swinging forward moves `lean` and `rate` toward the front.
+#[derive(Clone, Copy)]
+struct Level {
+    lean: Flat,
+    tilt_rad: f64,
+    /// The tilting, as the lean that it would cause from upright.
+    rate_rad_s: Flat,
+    vault_m2_s4: Flat,
+}
+
+impl Level {
+    fn of(glimpse: &Glimpse, level_from_sensor: &Rotation) -> Self {
+        let up = level_from_sensor * glimpse.up;
+        let axis = up.cross(&(level_from_sensor * glimpse.tilting_rad_s));
+        Self {
+            lean: up.xy(),
+            tilt_rad: up.z.clamp(-1.0, 1.0).acos(),
+            rate_rad_s: Flat::new(axis.y, -axis.x),
+            vault_m2_s4: (level_from_sensor * glimpse.vault_m2_s4).xy(),
+        }
+    }
+}
+
+/// Shortens a vector to below one; it has most of that length by `size`.
+fn limit(vector: Flat, size: f64) -> Flat {
+    vector / (size * size + vector.norm_squared()).sqrt()
+}
+
+/// Rises from zero to one between two values.
+fn ramp(value: f64, from: f64, to: f64) -> f64 {
+    ((value - from) / (to - from)).clamp(0.0, 1.0)
+}
+
+/// Sums over time for one sensor.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    swings: Matrix2<f64>,
+    forward: Flat,
+    moved_s: f64,
+}
+
+impl Evidence {
+    /// `partner` is the other segment at the same knee or elbow.
+    fn add(&mut self, placement: Placement, own: &Level, partner: Option<&Level>, is_seated: bool, span_s: f64) {
+        use Placement::*;
+        let far = |from_rad, to_rad| limit(own.lean, 0.1) * ramp(own.tilt_rad, from_rad, to_rad);
+        let quick = |size_rad_s| limit(own.rate_rad_s, size_rad_s) * limit(own.rate_rad_s, size_rad_s).norm();
+        let mut swing = limit(own.rate_rad_s, 1.0);
+        let forward = match if placement.is_left() { placement.mirrored() } else { placement } {
+            // The trunk bows further than it leans back, short of lying down. Its small sways go every way.
+            Head | Chest | Pelvis => {
+                let bow = far(0.12, 0.45) * ramp(own.tilt_rad, 1.4, 1.0);
+                swing = limit(own.rate_rad_s, 0.4) * bow.norm();
+                let vault = limit(own.vault_m2_s4, 0.25) * ramp(own.vault_m2_s4.norm(), 3.0, 1.5);
+                self.moved_s += vault.norm_squared() * span_s;
+                vault - bow
+            }
+            // An arm is raised to the front, and swings forward as its elbow bends.
+            UpperArmR => {
+                let bend = |forearm: &Level| ramp(forearm.tilt_rad, 0.15, 0.6) * ramp(forearm.tilt_rad, 1.2, 0.8);
+                far(0.5, 1.0) + limit(own.lean, 0.2) * partner.map_or(0.0, bend)
+            }
+            ForearmR | HandR => far(0.15, 0.8),
+            ThighR if is_seated => -far(0.5, 1.0),
+            // A leg swings forward faster than it goes back under the body.
+            ThighR => far(0.25, 0.7) + quick(2.0) * 2.0,
+            ShankR => {
+                let thigh_rad =
+                    partner.map_or(0.0, |thigh| if is_seated { TAU / 4.0 - thigh.tilt_rad } else { thigh.tilt_rad });
+                // The knee goes ahead of the ankle, unless the thigh is raised and the knee straightens.
+                let kick = ramp(thigh_rad, 0.7, 1.0) * ramp(own.tilt_rad, 0.7, 1.0);
+                // A seated shank may have leaned either way, so a small change of lean says nothing.
+                far(if is_seated { 0.4 } else { 0.1 }, 0.7) * (3.0 * kick - 1.0) + quick(4.0) * 2.0
+            }
+            _ => -far(0.3, 0.9) * 2.0,
+        };
+        self.swings += swing * swing.transpose() * span_s;
+        self.moved_s += swing.norm_squared() * span_s;
+        self.forward += forward * span_s;
+    }
+
+    fn log_odds(&self, front: &Flat) -> f64 {
+        let forward = limit(self.forward / (self.moved_s + HALF_S), 0.6);
+        SWING * front.dot(&(self.swings * front)) / (self.moved_s + HALF_S) + ASYMMETRY * forward.dot(front)
+    }
+}
+
+/// Every sensor's facing. `seated` is given if the wearer sat in the calibration posture.
+pub fn find(
+    glimpses: &Glimpses,
+    level_from_sensor: &[Option<Rotation>; Placement::COUNT],
+    seated: Option<&Thighs>,
+) -> [Facing; Placement::COUNT] {
+    use Placement::*;
+    const KNEES: [(Placement, Placement); 2] = [(ThighL, ShankL), (ThighR, ShankR)];
+    let mut evidence = [Evidence::default(); Placement::COUNT];
+    // The products of the thigh's and the shank's leans: both with themselves, and with each other.
+    let mut knees = [[Matrix2::<f64>::zeros(); 3]; 2];
+    for row in &glimpses.rows {
+        let levels: [_; Placement::COUNT] =
+            std::array::from_fn(|at| Some(Level::of(row[at].as_ref()?, level_from_sensor[at].as_ref()?)));
+        for placement in Placement::ALL {
+            let Some(own) = &levels[placement.index()] else { continue };
+            let partner = match placement {
+                UpperArmL => Some(ForearmL),
+                UpperArmR => Some(ForearmR),
+                _ => placement.proximal(),
+            };
+            let partner = partner.and_then(|partner| levels[partner.index()].as_ref());
+            evidence[placement.index()].add(placement, own, partner, seated.is_some(), glimpses.interval_s);
+        }
+        for (sums, (thigh, shank)) in knees.iter_mut().zip(KNEES) {
+            let Some((thigh, shank)) = levels[thigh.index()].zip(levels[shank.index()]) else { continue };
+            for (sum, (a, b)) in sums.iter_mut().zip([(thigh, thigh), (shank, shank), (thigh, shank)]) {
+                *sum += a.lean * b.lean.transpose() * glimpses.interval_s;
+            }
+        }
+    }
+
+    let fronts: [Flat; DIRECTIONS] = std::array::from_fn(|at| {
+        let (sine, cosine) = (TAU * at as f64 / DIRECTIONS as f64).sin_cos();
+        Flat::new(cosine, sine)
+    });
+    let mut weights = [[1.0; DIRECTIONS]; Placement::COUNT];
+    for (at, level_from_sensor) in level_from_sensor.iter().enumerate() {
+        let Some(level_from_sensor) = level_from_sensor else { continue };
+        // Seated, the hip is behind the thigh.
+        let hip = seated.and_then(|thighs| thighs.toward_hip[at]).map(|hip| (level_from_sensor * hip).xy());
+        let behind = hip.unwrap_or_default() * ASYMMETRY / 2.0;
+        weights[at] = fronts.map(|front| (evidence[at].log_odds(&front) - behind.dot(&front)).exp());
+    }
+    for (sums, (thigh, shank)) in knees.iter().zip(KNEES).filter(|(sums, _)| sums[0].trace() > 0.0) {
+        [weights[thigh.index()], weights[shank.index()]] =
+            hinged(&fronts, sums, [&weights[thigh.index()], &weights[shank.index()]]);
+    }
+    weights.map(|weights| Facing::of(&fronts, &weights))
+}
+
+/// The weights of a thigh's and a shank's fronts, given that both lean equally far along the knee's axis.
+fn hinged(
+    fronts: &[Flat; DIRECTIONS],
+    [thigh, shank, both]: &[Matrix2<f64>; 3],
+    alone: [&[f64; DIRECTIONS]; 2],
+) -> [[f64; DIRECTIONS]; 2] {
+    let scale = HINGE / (thigh.trace() + shank.trace() + HALF_S / 4.0);
+    let lefts = fronts.map(|front| Flat::new(-front.y, front.x));
+    let [own, others] = [thigh, shank].map(|squares| lefts.map(|left| left.dot(&(squares * left))));
+    let mut together = [[0.0; DIRECTIONS]; 2];
+    for (i, left) in lefts.iter().enumerate() {
+        let shared = both.tr_mul(left);
+        for (j, other) in lefts.iter().enumerate() {
+            let weight = alone[0][i] * alone[1][j] * (scale * (2.0 * shared.dot(other) - own[i] - others[j])).exp();
+            together[0][i] += weight;
+            together[1][j] += weight;
+        }
+    }
+    together
+}

@@ -1,0 +1,156 @@
+//! Calibration against generated motion, with sensors strapped on at random and each with its own north.
+
+use std::sync::Arc;
+
+use kinefold_models::rotation::{about_y, about_z};
+use kinefold_models::{
+    Angle, AngleTable, Angles, Calibration, Motion, Placement, Placements, Posture, Rotation, Sample, Segment, Source,
+    Truth, Vector,
+};
+use kinefold_sensors::frames;
+use kinefold_tracker::{Calibrator, Tracker};
+use kinefold_trainer::{Options, Recording, Take, generated, train, virtual_samples};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+const LEGS: [Angle; 4] = [Angle::KneeFlexionL, Angle::KneeFlexionR, Angle::HipFlexionL, Angle::HipFlexionR];
+
+/// The motion from a frame on, after three seconds of keeping still there.
+fn held_at(mut motion: Motion, frame: usize) -> Motion {
+    motion.poses.splice(..frame, [motion.poses[frame]; 300]);
+    motion.pelvis_m.splice(..frame, [motion.pelvis_m[frame]; 300]);
+    motion
+}
+
+fn routine(seed: u64) -> Motion {
+    let mut motion = generated::performance(seed, 7.0).0;
+    motion.poses.truncate(1400);
+    held_at(motion, 0)
+}
+
+fn strapped(motion: &Motion, rate_hz: f64, seed: u64) -> Vec<Sample> {
+    use Placement::*;
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut any = || random.random_range(-3.0..3.0);
+    let straps = Placement::ALL.map(|_| (Rotation::from_scaled_axis(Vector::from_fn(|_, _| any())), about_z(any())));
+    let mut samples =
+        virtual_samples(motion, Placements::from_iter([Pelvis, ThighL, ThighR, ShankL, ShankR]), rate_hz, seed);
+    for Sample { placement, reading, .. } in &mut samples {
+        let (strap, north) = straps[placement.index()];
+        reading.world_from_sensor = reading.world_from_sensor.map(|segment| north * segment * strap);
+        reading.turn_rad_s = reading.turn_rad_s.map(|turn| strap.inverse() * turn);
+        reading.force_m_s2 = reading.force_m_s2.map(|force| strap.inverse() * force);
+    }
+    samples
+}
+
+fn calibration(samples: &[Sample], measured: Angles) -> Calibration {
+    let mut calibrator = Calibrator::new(measured);
+    calibrator.watch(frames(samples.iter().copied()));
+    calibrator.finish()
+}
+
+/// The RMS error of angles from a time on; all of them must be measured.
+fn error_deg(
+    mut tracker: Tracker,
+    samples: &[Sample],
+    angles: &[Angle],
+    from_s: f64,
+    truth: impl Fn(Angle, f64) -> f64,
+) -> f64 {
+    let mut squares = Vec::new();
+    for frame in frames(samples.iter().copied()) {
+        let estimate = tracker.step(&frame).unwrap();
+        for &angle in angles.iter().filter(|_| frame.time_s >= from_s) {
+            let found = estimate.angles[angle.index()].unwrap();
+            assert_eq!(found.source, Source::Measured);
+            squares.push((found.degrees - truth(angle, frame.time_s)).powi(2));
+        }
+    }
+    (squares.iter().sum::<f64>() / squares.len() as f64).sqrt()
+}
+
+#[test]
+fn calibrates_while_tracking_at_any_rate_with_or_without_orientations() {
+    for (seed, rate_hz, is_raw) in [(1, 25.0, false), (2, 200.0, false), (3, 60.0, true), (4, 100.0, true)] {
+        let motion = routine(seed);
+        let mut samples = strapped(&motion, rate_hz, seed);
+        samples.iter_mut().filter(|_| is_raw).for_each(|sample| sample.reading.world_from_sensor = None);
+        let error =
+            error_deg(Tracker::new(None), &samples, &LEGS, 8.0, |angle, at_s| angle.degrees(&motion.pose_at(at_s)));
+        assert!(error < 7.0, "{error} degrees at {rate_hz} Hz");
+
+        let mut tracker = Tracker::new(None);
+        let estimates: Vec<_> = frames(samples).map(|frame| *tracker.step(&frame).unwrap()).collect();
+        assert!(estimates.iter().all(|estimate| estimate.angles[Angle::ElbowFlexionL.index()].is_none()));
+        assert!(estimates.iter().all(|estimate| estimate.time_s > 3.0 || !estimate.calibrated));
+        assert!(estimates.last().unwrap().calibrated, "at {rate_hz} Hz");
+    }
+}
+
+#[test]
+fn a_knee_that_cannot_straighten_is_not_hidden() {
+    let mut motion = routine(5);
+    for pose in &mut motion.poses {
+        let lacking_rad = (20.0 - Angle::KneeFlexionR.degrees(pose)).max(0.0).to_radians();
+        pose[Segment::ShankR] *= about_y(lacking_rad / 2.0);
+        pose[Segment::ThighR] *= about_y(-lacking_rad / 2.0);
+    }
+    let (samples, mut measured) = (strapped(&motion, 60.0, 5), Angles::default());
+    measured[Angle::KneeFlexionR] = Some(20.0);
+    let tracker = Tracker::calibrated(None, measured, Some(&calibration(&samples, measured)));
+    let error =
+        error_deg(tracker, &samples, &[Angle::KneeFlexionR], 0.0, |angle, at_s| angle.degrees(&motion.pose_at(at_s)));
+    assert!(error < 2.5, "{error} degrees");
+}
+
+#[test]
+fn tells_sitting_from_standing() {
+    let (_, motion) = generated::takes(6, 14.0).into_iter().find(|(name, _)| *name == "sit_to_stand").unwrap();
+    let lowest = (0..400).min_by(|&a, &b| motion.pelvis_m[a].z.total_cmp(&motion.pelvis_m[b].z)).unwrap();
+    for (frame, posture) in [(0, Posture::Standing), (lowest, Posture::Sitting)] {
+        let motion = held_at(motion.clone(), frame);
+        let samples = strapped(&motion, 60.0, 6);
+        let found = calibration(&samples, Angles::default());
+        assert_eq!(found.posture, posture);
+        // Nobody sits at exactly a right angle, and the standard deviation must say so.
+        let mut tracker = Tracker::calibrated(None, Angles::default(), Some(&found));
+        for frame in frames(samples) {
+            let knee = tracker.step(&frame).unwrap().angles[Angle::KneeFlexionL.index()].unwrap();
+            let miss_deg = knee.degrees - Angle::KneeFlexionL.degrees(&motion.pose_at(frame.time_s));
+            assert!(miss_deg.abs() < 3.0 * knee.sd_degrees, "{miss_deg} degrees off with {knee:?} from {posture:?}");
+        }
+    }
+}
+
+#[test]
+fn a_model_from_an_angle_table_measures_as_the_table_does_and_serves_other_straps() {
+    const OFFSET_DEG: f64 = 12.0;
+    let motion = routine(7);
+    let row = |pose| {
+        let mut row = Angles::default();
+        LEGS.iter().for_each(|&angle| row[angle] = Some(angle.degrees(pose) + OFFSET_DEG));
+        row
+    };
+    let times_s = (0..motion.poses.len()).map(|frame| frame as f64 / motion.rate_hz).collect();
+    let truth = Some(Truth::Angles(AngleTable { times_s, rows: motion.poses.iter().map(row).collect() }));
+    let take = Take {
+        recording: Arc::new(Recording { truth, samples: strapped(&motion, 60.0, 7), simulated: false }),
+        ..Take::simulated("exercise", "one", motion, Placements::paper(), 7)
+    };
+    let model = Arc::new(train(&[&take], &Options::default(), &|_| ()).unwrap().model);
+
+    let motion = routine(8);
+    let truth = |angle: Angle, at_s| angle.degrees(&motion.pose_at(at_s));
+    let same = strapped(&motion, 60.0, 7);
+    let error =
+        error_deg(Tracker::new(Some(model.clone())), &same, &LEGS, 0.0, |angle, at_s| truth(angle, at_s) + OFFSET_DEG);
+    assert!(error < 3.0, "{error} degrees with the same straps");
+
+    let other = strapped(&motion, 60.0, 9);
+    let mut tracker =
+        Tracker::calibrated(Some(model), Angles::default(), Some(&calibration(&other, Angles::default())));
+    let labels: Vec<_> = frames(other).map(|frame| tracker.step(&frame).unwrap().activity).collect();
+    let unknown = labels.iter().filter(|&&label| label == kinefold_models::Activity::Unknown).count();
+    assert!(unknown * 4 < labels.len(), "{unknown} of {} frames are unknown with other straps", labels.len());
+}
