@@ -1,4 +1,5 @@
 //! Calibration against generated motion, with sensors strapped on at random and each with its own north.
+#![cfg(test)]
 
 use std::sync::Arc;
 
