@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::rotation::{about_z, mirror, twist_rad};
+use crate::rotation::{about_z, mirror, twist_rad, y_toward};
 use crate::{Body, Joint, Rotation, Segment, Vector};
 
 /// Every segment's orientation. The default is the anatomical position, facing +X.
@@ -39,7 +39,7 @@ impl Pose {
         match segment {
             Segment::ForearmL | Segment::ForearmR => {
                 let hinge = self.parent_from(segment).inverse_transform_vector(&Vector::y());
-                self[segment] * about_z((-hinge.x).atan2(hinge.y))
+                self[segment] * y_toward(&hinge)
             }
             _ => self[segment],
         }

@@ -52,8 +52,15 @@ pub fn between(from: &Vector, to: &Vector) -> Rotation {
 /// The frame whose Z axis lies along `z` and whose Y axis is as near to `y` as that allows.
 pub fn from_z_and_y(z: &Vector, y: &Vector) -> Rotation {
     let swing = between(&Vector::z(), z);
-    let across = swing.inverse_transform_vector(y);
-    swing * about_z((-across.x).atan2(across.y))
+    swing * y_toward(&swing.inverse_transform_vector(y))
+}
+
+/// The turn about Z that brings the Y axis nearest to `target`.
+pub(crate) fn y_toward(target: &Vector) -> Rotation {
+    // Half the angle, without trigonometry; each form is exact where the other cancels.
+    let length = target.xy().norm();
+    let (w, k) = if target.y >= 0.0 { (length + target.y, -target.x) } else { (-target.x, length - target.y) };
+    Rotation::try_new(Quaternion::new(w, 0.0, 0.0, k), 0.0).unwrap_or_default()
 }
 
 /// The rotation that best turns vectors `from` onto vectors `to`, given the sum of their products `to * fromᵀ`.

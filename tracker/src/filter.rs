@@ -12,7 +12,8 @@ use rand::{Rng, RngExt, SeedableRng};
 
 use crate::lanes::exp;
 
-const PARTICLES: usize = 64;
+/// For each activity. So few suffice because fresh ones are drawn where the readings point.
+const PARTICLES: usize = 48;
 /// The first frame has no history, and counts as this much evidence.
 const FIRST_STEP_S: f32 = 0.15;
 /// How much likelier a change of activity is where takes began and ended than elsewhere.
@@ -200,32 +201,26 @@ impl Filter {
         let (per_fresh, per_carried) =
             (((1.0 - carried_share) / fresh_fit) as f32, (carried_share / carried_fit) as f32 / PARTICLES as f32);
 
-        // Systematic resampling, over the particles and then over the nodes that fresh ones may come from.
+        // Systematic resampling, over the particles and then over the nodes that fresh ones may come from. Each
+        // marks its first slot, which the next overwrites if it has none: no branch depends on a weight.
+        fresh.iter_mut().for_each(|fresh| *fresh *= per_fresh);
+        let (mut due, mut parents) = (self.random.random::<f32>(), [0; PARTICLES + 1]);
+        for (parent, share) in
+            weights.iter().map(|weight| weight * per_carried).chain(fresh.iter().copied()).enumerate()
+        {
+            parents[(due as u32 as usize).min(PARTICLES)] = parent;
+            due += share * PARTICLES as f32;
+        }
         let progress: [f32; PARTICLES] = std::array::from_fn(|at| self.particles.progress[own.start + at]);
         let speed: [f32; PARTICLES] = std::array::from_fn(|at| self.particles.speed[own.start + at]);
-        let (mut due, mut slots) = (self.random.random::<f32>(), own);
-        for at in 0..PARTICLES {
-            due += weights[at] * per_carried * PARTICLES as f32;
-            while due >= 1.0
-                && let Some(slot) = slots.next()
-            {
-                self.particles.node[slot] = nodes[at];
-                self.particles.progress[slot] = progress[at];
-                self.particles.speed[slot] = speed[at];
-                due -= 1.0;
-            }
-        }
-        for (node, fresh) in range.zip(fresh) {
-            *fresh *= per_fresh;
-            due += *fresh * PARTICLES as f32;
-            while due >= 1.0
-                && let Some(slot) = slots.next()
-            {
-                self.particles.node[slot] = node as u32;
-                self.particles.progress[slot] = self.random.random();
-                self.particles.speed[slot] = 1.0;
-                due -= 1.0;
-            }
+        let mut parent = 0;
+        for (slot, marked) in own.zip(parents) {
+            parent = parent.max(marked);
+            (self.particles.node[slot], self.particles.progress[slot], self.particles.speed[slot]) =
+                match parent.checked_sub(PARTICLES) {
+                    None => (nodes[parent], progress[parent], speed[parent]),
+                    Some(node) => ((range.start + node) as u32, self.random.random(), 1.0),
+                };
         }
         nodes.iter().zip(weights).for_each(|(&node, weight)| self.posterior[node as usize] += weight * per_carried);
 

@@ -3,6 +3,8 @@
 //! This is an iterated Kalman update of the joints' turns. Each sensor measures two components of tilt, and a
 //! heading up to its offset. A miss is shared among the joints that lead to the sensor, by how doubtful each is.
 
+use std::sync::LazyLock;
+
 use kinefold_models::rotation::{about_z, twist_rad};
 use kinefold_models::{Angle, Placement, Placements, Pose, Rotation, Seats, Segment, Vector};
 
@@ -135,10 +137,12 @@ impl Refiner {
                 }
                 with_freedoms[FREEDOMS] = residual;
 
-                for (other, shared) in
-                    sensors.iter().map(|other| meeting(placement.segment(), other.segment())).enumerate()
+                for (other, shared) in sensors
+                    .iter()
+                    .map(|other| MEETING[placement.segment().index()][other.segment().index()])
+                    .enumerate()
                 {
-                    for (other_axis, &covariance) in in_world[shared.index()][axis].iter().enumerate() {
+                    for (other_axis, &covariance) in in_world[shared][axis].iter().enumerate() {
                         between_rows[row_of(other, other_axis)] = covariance;
                     }
                 }
@@ -219,10 +223,9 @@ impl Refiner {
     }
 }
 
-/// The outermost segment that both hang from, whose turn they share.
-fn meeting(mut first: Segment, mut second: Segment) -> Segment {
-    while first != second {
-        (first, second) = (first.min(second), first.max(second).parent().unwrap_or(Segment::Pelvis));
-    }
-    first
-}
+/// For two segments, the index of the outermost one that both hang from, whose turn they share.
+static MEETING: LazyLock<[[usize; Segment::COUNT]; Segment::COUNT]> = LazyLock::new(|| {
+    let meeting =
+        |first: Segment, second: Segment| first.chain().find(|&link| second.chain().any(|other| other == link));
+    Segment::ALL.map(|first| Segment::ALL.map(|second| meeting(first, second).map_or(0, Segment::index)))
+});

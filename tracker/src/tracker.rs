@@ -35,7 +35,6 @@ pub enum TrackError {
 
 /// Tracks one wearer.
 pub struct Tracker {
-    arch: pulp::Arch,
     senses: Senses,
     wearing: Wearing,
     at_ease: Pose,
@@ -57,7 +56,6 @@ impl Tracker {
     /// that was made with them.
     pub fn calibrated(model: Option<Arc<MotionModel>>, measured: Angles, calibration: Option<&Calibration>) -> Self {
         Self {
-            arch: pulp::Arch::new(),
             senses: Senses::default(),
             wearing: match calibration {
                 Some(calibration) => Wearing::calibrated(model.as_deref(), measured, calibration),
@@ -85,19 +83,11 @@ impl Tracker {
         self.wearing
             .update(step_s, &self.senses, |placement, angle_rad| self.refiner.headings.turn(placement, angle_rad));
         self.estimate.calibrated = self.wearing.is_calibrated(self.estimate.live);
-        let arch = self.arch;
-        arch.dispatch(
-            #[inline(always)]
-            || self.recognise(step_s),
-        );
-        arch.dispatch(
-            #[inline(always)]
-            || self.find_pose(step_s),
-        );
+        self.recognise(step_s);
+        self.find_pose(step_s);
         Ok(&self.estimate)
     }
 
-    #[inline(always)]
     fn recognise(&mut self, step_s: Option<f64>) {
         let mut label = (Activity::Unknown, 1.0);
         if let Some(recogniser) = &mut self.recogniser {
@@ -111,7 +101,6 @@ impl Tracker {
         (self.estimate.activity, self.estimate.confidence) = label;
     }
 
-    #[inline(always)]
     fn find_pose(&mut self, step_s: Option<f64>) {
         let recogniser = self.recogniser.as_ref();
         let expected = recogniser.and_then(|recogniser| recogniser.model.outputs.pose(&recogniser.outputs));
