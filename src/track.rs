@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use kinefold_clinic::{LivePage, Loopback};
 use kinefold_models::{Angle, Angles, Calibration, MotionModel, Placement, Placements, Posture};
 use kinefold_pipeline::{Error, Session};
-use kinefold_recordings::{PoseTableWriter, SensorTable, read_model};
+use kinefold_recordings::{Import, PoseTableWriter, open_samples, read_kit, read_model};
 use kinefold_sensors::{Sensors, Source, frames};
 use kinefold_tracker::{Calibrator, Tracker};
 
@@ -18,19 +18,26 @@ use crate::ending;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kinefold track --model model.kfm --input sensors.csv --output pose.csv
+  kinefold track --input export/ --kit kit.csv --calibrate-from export/ --output pose.csv
   kinefold track --model model.kfm --sensor shank_l=witmotion:/dev/ttyUSB0 --page --output pose.csv")]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
     /// The motion model; without one, the rows hold only the joints between sensors
     #[arg(long, value_name = "MODEL.kfm")]
     model: Option<PathBuf>,
-    /// A sensor table to track, as fast as possible
+    /// A sensor table or a vendor's export (file or folder) to track, as fast as possible
     #[arg(long, value_name = "FILE", group = "source")]
     input: Option<PathBuf>,
     /// A live sensor as PLACEMENT=DEVICE:ADDRESS, such as shank_l=witmotion:/dev/ttyUSB0
     #[arg(long, value_name = "SOURCE", num_args = 1.., group = "source")]
     sensor: Vec<String>,
-    /// A sensor table in which the wearer keeps still and then moves; it may be the input
+    /// Which device sat where: a table with the columns placement,id
+    #[arg(long, value_name = "FILE")]
+    kit: Option<PathBuf>,
+    /// The sample rate of an export that states none
+    #[arg(long, value_name = "HZ")]
+    rate_hz: Option<f64>,
+    /// A recording in which the wearer keeps still and then moves; it may be the input
     #[arg(long, value_name = "FILE")]
     calibrate_from: Option<PathBuf>,
     /// Angles that a clinician measured in the calibration posture, such as knee_flexion_r=15
@@ -48,6 +55,12 @@ pub struct Arguments {
     /// The page's port [default: any free one]
     #[arg(long, value_name = "N", requires = "page")]
     port: Option<u16>,
+}
+
+impl Arguments {
+    fn import(&self) -> Result<Import> {
+        Ok(Import { kit: self.kit.as_deref().map(read_kit).transpose()?, rate_hz: self.rate_hz })
+    }
 }
 
 #[tokio::main]
@@ -71,10 +84,11 @@ fn measured_angle(text: &str) -> Result<(Angle, f64)> {
 }
 
 /// Calibrates from a whole file, and says what that leaves open.
-fn calibrate(path: &Path, measured: Angles) -> Result<Calibration> {
+fn calibrate(path: &Path, import: &Import, measured: Angles) -> Result<Calibration> {
     let (mut calibrator, mut failure) = (Calibrator::new(measured), None);
-    calibrator
-        .watch(frames(SensorTable::open(path)?.map_while(|sample| sample.map_err(|error| failure = Some(error)).ok())));
+    calibrator.watch(frames(
+        open_samples(path, import)?.map_while(|sample| sample.map_err(|error| failure = Some(error)).ok()),
+    ));
     if let Some(error) = failure {
         return Err(error.into());
     }
@@ -100,7 +114,8 @@ fn tracker(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Tra
     if model.is_some() && arguments.calibrate_from.is_none() && !arguments.posture.is_empty() {
         bail!("with a model, --posture describes the posture in a calibration; add --calibrate-from FILE");
     }
-    let calibration = arguments.calibrate_from.as_deref().map(|path| calibrate(path, measured)).transpose()?;
+    let calibration =
+        arguments.calibrate_from.as_deref().map(|path| calibrate(path, &arguments.import()?, measured)).transpose()?;
     Ok(Tracker::calibrated(model, measured, calibration.as_ref()))
 }
 
@@ -128,7 +143,7 @@ fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Ses
 async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<MotionModel>>) -> Result<()> {
     let interruption = tokio::spawn(ending::ended(None));
     let (limit_s, mut first_s) = (arguments.seconds.map_or(f64::INFINITY, |limit| limit.as_secs_f64()), None);
-    let samples = SensorTable::open(input)?
+    let samples = open_samples(input, &arguments.import()?)?
         .take_while(|sample| {
             sample.as_ref().map_or(true, |at| at.time_s - *first_s.get_or_insert(at.time_s) <= limit_s)
         })

@@ -1,17 +1,21 @@
 //! The files that kinefold reads and writes; `docs/files.md` describes them for users.
 //!
-//! A [`Study`] names motion files, which [`read_motion`] maps onto the one skeleton, and [`SensorTable`]s, which
-//! stream samples. Estimates go to a [`PoseTableWriter`]. One reader serves every table, and every output goes
+//! A [`Study`] names motion files, which [`read_motion`] maps onto the one skeleton, and sensor recordings, which
+//! [`open_samples`] streams. Estimates go to a [`PoseTableWriter`]. One reader serves every table, and every output goes
 //! through an [`AtomicFile`].
 
 mod atomic;
 mod cells;
 mod error;
+mod exports;
+mod format;
 mod kit;
 mod mocap;
 mod model_file;
 mod motion;
+mod opensim;
 mod pose_table;
+mod samples;
 mod sensor_table;
 mod sensor_units;
 mod study;
@@ -21,10 +25,12 @@ mod text;
 pub use atomic::{AtomicFile, write_atomically};
 pub use cells::RowWriter;
 pub use error::{Error, Result};
+pub use format::Format;
 pub use kit::{read_kit, write_kit};
 pub use mocap::write_bvh;
 pub use model_file::{read_model, write_model};
 pub use motion::read_motion;
 pub use pose_table::PoseTableWriter;
+pub use samples::{Import, Samples, open_samples};
 pub use sensor_table::{SensorTable, write_sensor_table};
 pub use study::{Study, StudyRow, read_study, write_study};

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use kinefold_models::Truth;
 
+use crate::format::extension;
 use crate::{Error, Result, mocap, pose_table};
 
 /// The frame rates that a motion may have.
@@ -41,11 +42,7 @@ pub(crate) fn needs_skeleton(path: &Path) -> bool {
     extension(path) == "amc"
 }
 
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn check_rate(path: &Path, rate_hz: f64) -> Result<()> {
+pub(crate) fn check_rate(path: &Path, rate_hz: f64) -> Result<()> {
     if RATES_HZ.contains(&rate_hz) {
         return Ok(());
     }

@@ -12,7 +12,7 @@ use crate::{AtomicFile, Error, Result, RowWriter};
 
 const COLUMNS: [&str; 12] = ["time_s", "placement", "qw", "qx", "qy", "qz", "gx", "gy", "gz", "ax", "ay", "az"];
 /// How far a quaternion's length may be from 1; values rounded to two decimals stay well inside.
-const LENGTH_TOLERANCE: f64 = 0.05;
+pub(crate) const LENGTH_TOLERANCE: f64 = 0.05;
 
 /// The samples of a sensor table, read as they are asked for. It ends after its first error.
 pub struct SensorTable {
@@ -96,15 +96,23 @@ impl SensorTable {
         Ok((filled == N).then_some(values))
     }
 
-    fn rotation(&self, [w, x, y, z]: [f64; 4]) -> Result<Rotation> {
-        let quaternion = Quaternion::new(w, x, y, z);
-        let length = quaternion.norm();
-        if (length - 1.0).abs() > LENGTH_TOLERANCE {
-            return Err(self.table.error(format!(
+    fn rotation(&self, values: [f64; 4]) -> Result<Rotation> {
+        unit_quaternion(values).map_err(|length| {
+            self.table.error(format!(
                 "qw to qz have length {length:.3}, not 1; give a unit quaternion, or leave all four empty"
-            )));
-        }
+            ))
+        })
+    }
+}
+
+/// The rotation, or the length that shows it to be none.
+pub(crate) fn unit_quaternion([w, x, y, z]: [f64; 4]) -> std::result::Result<Rotation, f64> {
+    let quaternion = Quaternion::new(w, x, y, z);
+    let length = quaternion.norm();
+    if (length - 1.0).abs() <= LENGTH_TOLERANCE {
         Ok(Rotation::new_unchecked(quaternion / length))
+    } else {
+        Err(length)
     }
 }
 

@@ -10,7 +10,8 @@ use crate::motion::{RATES_HZ, needs_skeleton};
 use crate::table::Table;
 use crate::{Result, RowWriter, write_atomically};
 
-const COLUMNS: [&str; 8] = ["activity", "person", "motion", "skeleton", "sensors", "start_s", "end_s", "rate_hz"];
+const COLUMNS: [&str; 9] =
+    ["activity", "person", "motion", "skeleton", "sensors", "start_s", "end_s", "rate_hz", "kit"];
 const MAX_ROWS: usize = 20_000;
 const MAX_LABEL_CHARS: usize = 100;
 
@@ -38,11 +39,13 @@ pub struct StudyRow {
     pub skeleton: Option<PathBuf>,
     /// What the worn sensors read, on the motion's clock.
     pub sensors: Option<PathBuf>,
+    /// Which device of a vendor's export sat where.
+    pub kit: Option<PathBuf>,
     /// Where the stretch starts, if not at the beginning.
     pub start_s: Option<f64>,
     /// Where it ends, if not at the end.
     pub end_s: Option<f64>,
-    /// The frame rate of a motion file that states none.
+    /// The frame rate of a motion file or an export that states none.
     pub rate_hz: Option<f64>,
 }
 
@@ -76,6 +79,7 @@ pub fn read_study(path: &Path) -> Result<Study> {
             motion: file("motion")?,
             skeleton: file("skeleton")?,
             sensors: file("sensors")?,
+            kit: file("kit")?,
             start_s: number("start_s")?,
             end_s: number("end_s")?,
             rate_hz: number("rate_hz")?,
@@ -112,7 +116,7 @@ fn refuse_misnamed_columns(table: &Table) -> Result<()> {
 
 fn find_file(folder: &Path, typed: &str) -> Option<PathBuf> {
     let candidates = [folder.join(typed), folder.join(typed.replace('\\', "/"))];
-    candidates.into_iter().find(|path| path.is_file()).map(|path| path.components().collect())
+    candidates.into_iter().find(|path| path.exists()).map(|path| path.components().collect())
 }
 
 /// Names that differ only in letter case or spacing are one name, spelled as it first was.
@@ -169,18 +173,21 @@ impl StudyRow {
 /// Writes a study table. Paths inside its folder are written relative to it, and others as they are.
 pub fn write_study(path: &Path, rows: &[StudyRow]) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
+    let relative = |file: &Option<PathBuf>| {
+        let file = file.as_deref().unwrap_or(folder);
+        file.strip_prefix(folder).unwrap_or(file).to_string_lossy().into_owned()
+    };
     let mut table = RowWriter::default();
     table.header(COLUMNS);
     for row in rows {
         table.text(&row.activity).text(&row.person);
         for file in [&row.motion, &row.skeleton, &row.sensors] {
-            let file = file.as_deref().unwrap_or(folder);
-            table.text(&file.strip_prefix(folder).unwrap_or(file).to_string_lossy());
+            table.text(&relative(file));
         }
         for number in [row.start_s, row.end_s, row.rate_hz] {
             table.exact(number.unwrap_or(f64::NAN));
         }
-        table.end_row();
+        table.text(&relative(&row.kit)).end_row();
     }
     write_atomically(path, table.as_bytes())
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use csv_core::ReadRecordResult;
 
 use crate::error::quoted;
+use crate::format::words;
 use crate::{Error, Result, cells, text};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -20,23 +21,32 @@ pub(crate) struct Table {
     rows: Rows<Box<dyn BufRead + Send>>,
     /// In lower case, with underscores between words.
     names: Vec<String>,
+    preamble: Vec<Vec<String>>,
     /// The header as typed, to recognise it where tables were joined end to end.
     header: Vec<u8>,
     header_line: usize,
     separator: u8,
     decimal_mark: Cell<Option<char>>,
+    peeked: bool,
 }
 
 impl Table {
     /// The header is the first row with two names that `is_known`; `expected` describes it for the error message.
     pub fn open(path: &Path, is_known: &dyn Fn(&str) -> bool, expected: &str) -> Result<Self> {
+        let table = Self::find(path, &|names| names.iter().filter(|name| is_known(name)).count() >= 2, expected)?;
+        table.refuse_repeats(is_known)?;
+        Ok(table)
+    }
+
+    /// The header is the first row whose names `is_header`.
+    pub fn find(path: &Path, is_header: &dyn Fn(&[String]) -> bool, expected: &str) -> Result<Self> {
         let failed = |cause| Error::read(path, cause);
         let (mut input, mut head) = (text::open(path)?, Vec::new());
         input.by_ref().take(MAX_ROW_BYTES as u64).read_to_end(&mut head).map_err(failed)?;
         let found = SEPARATORS.into_iter().find_map(|separator| {
             let mut rows = Rows::new(head.as_slice(), separator);
             while rows.advance().is_ok_and(|step| step == Step::Row) {
-                if rows.names().iter().filter(|name| is_known(name)).count() >= 2 {
+                if is_header(&rows.names()) {
                     return Some((separator, rows.count));
                 }
             }
@@ -52,16 +62,50 @@ impl Table {
         };
         let input = BufReader::with_capacity(MAX_ROW_BYTES, Cursor::new(head).chain(input));
         let mut rows = Rows::new(Box::new(input) as Box<dyn BufRead + Send>, separator);
+        let mut preamble = Vec::new();
         for _ in 0..header_row {
             rows.advance().map_err(failed)?;
+            if !rows.content().trim_ascii().is_empty() {
+                preamble.push((0..rows.len).map(|column| String::from_utf8_lossy(rows.cell(column)).into()).collect());
+            }
         }
+        preamble.pop();
         let (mut names, header, header_line) = (rows.names(), rows.content().to_vec(), rows.line);
         while names.pop_if(|name| name.is_empty()).is_some() {}
-        let table = Self { path: path.into(), rows, names, header, header_line, separator, decimal_mark: None.into() };
-        match table.names.iter().enumerate().find(|(at, name)| is_known(name) && table.names[..*at].contains(name)) {
-            Some((_, name)) => Err(table.header_error(format!("there are two columns named {name}; remove one"))),
-            None => Ok(table),
+        let (path, decimal_mark) = (path.into(), None.into());
+        Ok(Self { path, rows, names, preamble, header, header_line, separator, decimal_mark, peeked: false })
+    }
+
+    pub fn refuse_repeats(&self, is_known: &dyn Fn(&str) -> bool) -> Result<()> {
+        match self.names.iter().enumerate().find(|(at, name)| is_known(name) && self.names[..*at].contains(name)) {
+            Some((_, name)) => Err(self.header_error(format!("there are two columns named {name}; remove one"))),
+            None => Ok(()),
         }
+    }
+
+    /// The rows above the header that are not empty.
+    pub fn preamble(&self) -> &[Vec<String>] {
+        &self.preamble
+    }
+
+    /// The value of a line above the header such as `// Update Rate: 100Hz`, whose name is `update_rate`.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        self.preamble.iter().find_map(|cells| {
+            let line = cells.join(" ");
+            let (typed, value) = line.split_once([':', '='])?;
+            (words(typed).join("_") == name).then(|| value.trim().into())
+        })
+    }
+
+    /// Replaces the names, for a header that spans several rows.
+    pub fn rename(&mut self, names: Vec<String>) {
+        self.names = names;
+    }
+
+    /// Moves to the next row, on which the next [`Self::advance`] then stays.
+    pub fn peek(&mut self) -> Result<bool> {
+        self.peeked = self.advance()?;
+        Ok(self.peeked)
     }
 
     pub fn names(&self) -> &[String] {
@@ -78,6 +122,9 @@ impl Table {
 
     /// Moves to the next row that holds data, and returns whether there was one.
     pub fn advance(&mut self) -> Result<bool> {
+        if std::mem::take(&mut self.peeked) {
+            return Ok(true);
+        }
         loop {
             match self.rows.advance().map_err(|cause| Error::read(&self.path, cause))? {
                 Step::End => return Ok(false),
@@ -145,6 +192,16 @@ impl Table {
         match fast_float2::parse::<f64, _>(cell) {
             Ok(value) if plain && value.is_finite() => Ok(Some(value)),
             _ => self.local_number(column),
+        }
+    }
+
+    /// The same in a program's export, where `NaN` also stands for no value.
+    pub fn measurement(&self, column: usize) -> Result<Option<f64>> {
+        let cell = self.rows.cell(column);
+        if cell.strip_prefix(b"-").unwrap_or(cell).eq_ignore_ascii_case(b"nan") {
+            Ok(None)
+        } else {
+            self.number(column)
         }
     }
 
@@ -262,10 +319,6 @@ impl<R: BufRead> Rows<R> {
 
     /// The cells as column names: `Start (s)` becomes `start_s`.
     fn names(&self) -> Vec<String> {
-        let name = |column| {
-            let typed = String::from_utf8_lossy(self.cell(column)).to_lowercase();
-            typed.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
-        };
-        (0..self.len).map(name).collect()
+        (0..self.len).map(|column| words(&String::from_utf8_lossy(self.cell(column))).join("_")).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kinefold_models::{Frame, Motion, Placements, Sample, Truth};
-use kinefold_recordings::{SensorTable, Study, StudyRow, read_motion};
+use kinefold_recordings::{Import, Study, StudyRow, open_samples, read_kit, read_motion};
 use rayon::prelude::*;
 
 use crate::{Error, Options, Result, virtual_samples};
@@ -93,7 +93,7 @@ pub fn load_takes(study: &Study, options: &Options) -> Result<Vec<Take>> {
     let (mut firsts, mut known) = (Vec::new(), HashMap::new());
     let mut recording_of = Vec::new();
     for row in &study.rows {
-        let files = (&row.motion, &row.skeleton, &row.sensors, row.rate_hz.map(f64::to_bits));
+        let files = (&row.motion, &row.skeleton, &row.sensors, &row.kit, row.rate_hz.map(f64::to_bits));
         recording_of.push(*known.entry(files).or_insert_with(|| {
             firsts.push(row);
             firsts.len() - 1
@@ -161,7 +161,8 @@ pub(crate) fn common_placements<'a>(recordings: impl Iterator<Item = &'a Recordi
 fn load(row: &StudyRow) -> Result<Recording> {
     let truth =
         row.motion.as_ref().map(|motion| read_motion(motion, row.skeleton.as_deref(), row.rate_hz)).transpose()?;
-    let samples = row.sensors.as_ref().map(|sensors| SensorTable::open(sensors)?.collect()).transpose()?;
+    let import = Import { kit: row.kit.as_deref().map(read_kit).transpose()?, rate_hz: row.rate_hz };
+    let samples = row.sensors.as_ref().map(|sensors| open_samples(sensors, &import)?.collect()).transpose()?;
     Ok(Recording { truth, simulated: samples.is_none(), samples: samples.unwrap_or_default() })
 }
 
