@@ -3,6 +3,7 @@
 mod demo;
 mod ending;
 mod evaluate;
+mod preparation;
 mod progress;
 mod track;
 mod train;

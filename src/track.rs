@@ -6,26 +6,29 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use kinefold_clinic::{LivePage, Loopback};
-use kinefold_models::{Angle, Angles, Calibration, MotionModel, Placement, Placements, Posture};
-use kinefold_pipeline::{Error, Session};
-use kinefold_recordings::{Import, PoseTableWriter, open_samples, read_kit, read_model};
-use kinefold_sensors::{Sensors, Source, frames};
-use kinefold_tracker::{Calibrator, Tracker};
+use kinefold_models::MotionModel;
+use kinefold_pipeline::{Error, Recorder, Session};
+use kinefold_recordings::{
+    Import, PoseTableWriter, SessionHeader, SessionReader, is_session, open_samples, read_kit, read_model,
+};
+use kinefold_sensors::{Sensors, Source};
+use kinefold_tracker::Tracker;
 
 use crate::ending;
+use crate::preparation::{Calibrating, Coach};
 
 /// Track activity, joint angles and joint centres from a recording or from live sensors
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kinefold track --model model.kfm --input sensors.csv --output pose.csv
   kinefold track --input export/ --kit kit.csv --calibrate-from export/ --output pose.csv
-  kinefold track --model model.kfm --sensor shank_l=witmotion:/dev/ttyUSB0 --page --output pose.csv")]
+  kinefold track --model model.kfm --sensor shank_l=witmotion:/dev/ttyUSB0 --page --record monday.mcap")]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
     /// The motion model; without one, the rows hold only the joints between sensors
     #[arg(long, value_name = "MODEL.kfm")]
     model: Option<PathBuf>,
-    /// A sensor table or a vendor's export (file or folder) to track, as fast as possible
+    /// A session, a sensor table or a vendor's export (file or folder) to track, as fast as possible
     #[arg(long, value_name = "FILE", group = "source")]
     input: Option<PathBuf>,
     /// A live sensor as PLACEMENT=DEVICE:ADDRESS, such as shank_l=witmotion:/dev/ttyUSB0
@@ -37,24 +40,23 @@ pub struct Arguments {
     /// The sample rate of an export that states none
     #[arg(long, value_name = "HZ")]
     rate_hz: Option<f64>,
-    /// A recording in which the wearer keeps still and then moves; it may be the input
-    #[arg(long, value_name = "FILE")]
-    calibrate_from: Option<PathBuf>,
-    /// Angles that a clinician measured in the calibration posture, such as knee_flexion_r=15
-    #[arg(long, value_name = "ANGLE=DEGREES", num_args = 1.., value_parser = measured_angle)]
-    posture: Vec<(Angle, f64)>,
     /// Stop after this many seconds of readings [default: at the input's end, or on Ctrl-C]
     #[arg(long, value_name = "S", value_parser = ending::seconds)]
     seconds: Option<Duration>,
-    /// Where the pose table goes [default: standard output]
+    /// Where the pose table goes [default: standard output, unless --record is given]
     #[arg(long, value_name = "POSE.csv")]
     output: Option<PathBuf>,
+    /// Also keep the samples and poses in a new session file
+    #[arg(long, value_name = "SESSION.mcap")]
+    record: Option<PathBuf>,
     /// Serve the live page on this computer, and print its address
     #[arg(long, conflicts_with = "input")]
     page: bool,
     /// The page's port [default: any free one]
     #[arg(long, value_name = "N", requires = "page")]
     port: Option<u16>,
+    #[command(flatten)]
+    calibrating: Calibrating,
 }
 
 impl Arguments {
@@ -77,67 +79,45 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
 }
 
-fn measured_angle(text: &str) -> Result<(Angle, f64)> {
-    let (name, degrees) = text.split_once('=').context("write it as in knee_flexion_r=15")?;
-    let degrees = degrees.trim().parse().ok().filter(|degrees: &f64| degrees.abs() <= 180.0);
-    Ok((name.parse()?, degrees.context("the angle must be a number of degrees from -180 to 180")?))
+/// The header of an input that is a session, after saying how its replay differs from what was seen live.
+fn replayed(arguments: &Arguments, model: Option<&MotionModel>) -> Result<Option<SessionHeader>> {
+    let Some(input) = arguments.input.as_deref().filter(|input| is_session(input)) else { return Ok(None) };
+    let session = SessionReader::open(input)?;
+    if session.is_cut() {
+        eprintln!("{} was not closed; it is read as far as it goes", input.display());
+    }
+    if session.header().model.as_ref().map(|own| own.checksum.clone()) != model.map(MotionModel::checksum) {
+        eprintln!(
+            "{} was not recorded with the same model, so the poses will differ from the live ones",
+            input.display()
+        );
+    }
+    Ok(Some(session.header().clone()))
 }
 
-/// Calibrates from a whole file, and says what that leaves open.
-fn calibrate(path: &Path, import: &Import, measured: Angles) -> Result<Calibration> {
-    let (mut calibrator, mut failure) = (Calibrator::new(measured), None);
-    calibrator.watch(frames(
-        open_samples(path, import)?.map_while(|sample| sample.map_err(|error| failure = Some(error)).ok()),
-    ));
-    if let Some(error) = failure {
-        return Err(error.into());
-    }
-    let calibration = calibrator.finish();
-    for (done, fault, remedy) in [
-        (calibration.held, "never kept still", "stand still for three seconds with the arms hanging"),
-        (calibration.oriented, "moved too little", "walk, bend the knees, bow, and raise the arms forward"),
-    ] {
-        let heard = Placement::ALL.into_iter().filter(|placement| calibration.seats[placement.index()].is_some());
-        let open: Placements = heard.filter(|&placement| !done.contains(placement)).collect();
-        if !open.is_empty() {
-            eprintln!("{}: {open} {fault}, so the rows are marked uncalibrated; {remedy}", path.display());
-        }
-    }
-    let posture = if calibration.posture == Posture::Sitting { "sitting" } else { "standing" };
-    eprintln!("Angles that --posture does not give count from how the wearer was {posture} in {}", path.display());
-    Ok(calibration)
-}
-
-fn tracker(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Tracker> {
-    let mut measured = Angles::default();
-    arguments.posture.iter().for_each(|&(angle, degrees)| measured[angle] = Some(degrees));
-    if model.is_some() && arguments.calibrate_from.is_none() && !arguments.posture.is_empty() {
-        bail!("with a model, --posture describes the posture in a calibration; add --calibrate-from FILE");
-    }
-    let calibration =
-        arguments.calibrate_from.as_deref().map(|path| calibrate(path, &arguments.import()?, measured)).transpose()?;
-    Ok(Tracker::calibrated(model, measured, calibration.as_ref()))
-}
-
-fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<Session> {
+/// A session with its pose table, and the recorder that is to join it.
+fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<(Session, Option<Recorder>)> {
     let names = model.as_deref().map(MotionModel::activity_names).unwrap_or_default();
-    let mut session = Session::new(tracker(arguments, model)?);
-    let Some(output) = &arguments.output else {
+    let replayed = replayed(arguments, model.as_deref())?;
+    let recorded = replayed.as_ref().map(|header| &header.preparation);
+    let preparation = arguments.calibrating.preparation(model.is_some(), recorded, &arguments.import()?)?;
+    let mut session = Session::new(Tracker::prepared(model.clone(), &preparation));
+    if let Some(output) = &arguments.output {
+        let mut inputs = arguments.input.iter().chain(&arguments.model).chain(&arguments.calibrating.calibrate_from);
+        if let Ok(existing) = output.canonicalize()
+            && inputs.any(|read| read.canonicalize().is_ok_and(|read| read == existing))
+        {
+            bail!("{} is being read and would be overwritten; choose another --output", output.display());
+        }
+        session.add_listener(PoseTableWriter::create(output, &names)?);
+    } else if arguments.record.is_none() {
         session.add_listener(PoseTableWriter::new(std::io::stdout(), &names));
-        return Ok(session);
-    };
-    if let Ok(existing) = output.canonicalize()
-        && arguments
-            .input
-            .iter()
-            .chain(&arguments.model)
-            .chain(&arguments.calibrate_from)
-            .any(|read| read.canonicalize().is_ok_and(|read| read == existing))
-    {
-        bail!("{} is being read and would be overwritten; choose another --output", output.display());
     }
-    session.add_listener(PoseTableWriter::create(output, &names)?);
-    Ok(session)
+    session.add_listener(Coach::new(arguments.input.is_none(), &preparation));
+    let simulated = replayed.is_some_and(|header| header.simulated);
+    let recorder =
+        arguments.record.as_deref().map(|path| Recorder::create(path, model.as_deref(), &preparation, simulated));
+    Ok((session, recorder.transpose()?))
 }
 
 async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<MotionModel>>) -> Result<()> {
@@ -149,7 +129,9 @@ async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<Motio
         })
         // Part of a table must not pass for the whole, least of all in place of an earlier one.
         .map(|sample| if interruption.is_finished() { Err(Error::Interrupted) } else { Ok(sample?) });
-    match session(arguments, model)?.replay(samples) {
+    let (mut session, recorder) = session(arguments, model)?;
+    recorder.into_iter().for_each(|recorder| session.add_listener(recorder));
+    match session.replay(samples) {
         Err(Error::Track(error)) => Err(error).with_context(|| format!("cannot track {}", input.display())),
         outcome => Ok(outcome?),
     }
@@ -158,8 +140,12 @@ async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<Motio
 async fn track_sensors(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<()> {
     let parse = |text: &String| text.parse::<Source>().with_context(|| format!("cannot use --sensor {text}"));
     let sources = arguments.sensor.iter().map(parse).collect::<Result<_>>()?;
-    let mut session = session(arguments, model.clone())?;
+    let (mut session, recorder) = session(arguments, model.clone())?;
     let sensors = Sensors::start(sources)?;
+    if let Some(mut recorder) = recorder {
+        recorder.watch(sensors.board());
+        session.add_listener(recorder);
+    }
     if arguments.page {
         let port = Loopback::bind(arguments.port.unwrap_or(0)).await?;
         eprintln!("The live page is at {}", port.url());

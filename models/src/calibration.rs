@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Placement, Placements, Rotation};
+use std::fmt;
+
+use crate::{Angle, Angles, Placement, Placements, Rotation};
 
 /// How a sensor sits on its limb.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,7 @@ pub type Seats = [Option<Seat>; Placement::COUNT];
 
 /// The posture that a calibration counts from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Posture {
     /// Upright, with the arms hanging and the palms toward the thighs.
     #[default]
@@ -41,11 +44,123 @@ pub struct Calibration {
     pub held: Placements,
     /// The sensors that have moved enough to show where their segment's front is.
     pub oriented: Placements,
+    /// The sensors that seem to be on the other side of the body.
+    pub swapped: Placements,
 }
 
 impl Calibration {
     /// Whether nothing is left to do for these sensors, of which there is at least one.
     pub fn covers(&self, worn: Placements) -> bool {
-        !worn.is_empty() && worn.iter().all(|sensor| self.held.contains(sensor) && self.oriented.contains(sensor))
+        !worn.is_empty() && self.advice(worn).next().is_none()
+    }
+
+    /// What the wearer of these sensors has yet to do, in order.
+    pub fn advice(&self, worn: Placements) -> impl Iterator<Item = Advice> {
+        let those =
+            |test: &dyn Fn(Placement) -> bool| worn.iter().filter(|&sensor| test(sensor)).collect::<Placements>();
+        let steps = [
+            Advice { task: Task::KeepStill, sensors: those(&|sensor| !self.held.contains(sensor)) },
+            Advice { task: Task::Move, sensors: those(&|sensor| !self.oriented.contains(sensor)) },
+            Advice { task: Task::Swap, sensors: those(&|sensor| self.swapped.contains(sensor)) },
+        ];
+        steps.into_iter().filter(|advice| !advice.sensors.is_empty())
+    }
+}
+
+/// A step that a calibration still needs. It displays as what to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Advice {
+    /// What is missing.
+    pub task: Task,
+    /// For which sensors.
+    pub sensors: Placements,
+}
+
+/// What a wearer can do for a calibration.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    /// Hold the posture.
+    KeepStill,
+    /// Show where the segments' fronts are.
+    Move,
+    /// Put sensors on their own side.
+    Swap,
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sensors = self.sensors;
+        match self.task {
+            Task::KeepStill => {
+                write!(formatter, "stand or sit still for three seconds with the arms hanging ({sensors} kept moving)")
+            }
+            Task::Swap => write!(
+                formatter,
+                "left and right seem to be swapped ({sensors}); change those sensors over and calibrate again"
+            ),
+            Task::Move => {
+                let moves = [
+                    (Placement::Head..=Placement::Pelvis, "bow"),
+                    (Placement::UpperArmL..=Placement::HandR, "bend the elbows and raise the arms forward"),
+                    (Placement::ThighL..=Placement::FootR, "walk a few steps or bend the knees"),
+                ];
+                let needed =
+                    moves.into_iter().filter(|(range, _)| sensors.iter().any(|sensor| range.contains(&sensor)));
+                write!(
+                    formatter,
+                    "{} ({sensors} moved too little)",
+                    needed.map(|(_, what)| what).collect::<Vec<_>>().join(", then ")
+                )
+            }
+        }
+    }
+}
+
+/// What a tracker is told about its wearer before the first frame.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preparation {
+    /// The angles that a clinician measured in the calibration posture, in degrees.
+    pub measured_deg: Vec<(Angle, f64)>,
+    /// A calibration that was made with them.
+    pub calibration: Option<Calibration>,
+    /// Whether to calibrate while tracking even the sensors whose seats the model knows.
+    pub calibrates: bool,
+}
+
+impl Preparation {
+    /// For a wearer who is calibrated already.
+    pub fn calibrated(measured: &Angles, calibration: Calibration) -> Self {
+        let measured_deg = Angle::ALL.into_iter().filter_map(|angle| Some((angle, measured[angle]?))).collect();
+        Self { measured_deg, calibration: Some(calibration), calibrates: false }
+    }
+
+    /// [`Self::measured_deg`], by angle.
+    pub fn measured(&self) -> Angles {
+        let mut measured = Angles::default();
+        self.measured_deg.iter().for_each(|&(angle, degrees)| measured[angle] = Some(degrees));
+        measured
+    }
+}
+
+/// What an estimate's angles count from. It displays as a phrase for tables and reports.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// The wearer's own posture, in which joints are taken to be straight or square; with none, the model's angles.
+    pub posture: Option<Posture>,
+    /// A bit for each angle, by its index, that was measured in that posture and so counts from its true zero.
+    pub given: u64,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self.posture {
+            None => return formatter.write_str("the training"),
+            Some(Posture::Standing) => "the standing posture",
+            Some(Posture::Sitting) => "the sitting posture",
+        })?;
+        let given = Angle::ALL.into_iter().filter(|angle| self.given >> angle.index() & 1 == 1);
+        given
+            .enumerate()
+            .try_for_each(|(at, angle)| write!(formatter, " {} {angle}", if at == 0 { "with measured" } else { "and" }))
     }
 }

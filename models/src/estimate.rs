@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Angle, Joint, Placements, Pose, Segment, Vector};
+use crate::{Angle, Joint, Origin, Placements, Pose, Segment, Vector};
 
 /// What the wearer is doing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,8 @@ pub struct Estimate {
     pub confidence: f64,
     /// Whether the sensors were calibrated on this wearer.
     pub calibrated: bool,
+    /// What the angles count from.
+    pub origin: Origin,
     /// The sensors that are sending.
     pub live: Placements,
     /// The posture, facing +X. Only the segments that have a source mean anything.
@@ -87,6 +89,7 @@ impl Default for Estimate {
             activity: Activity::Unknown,
             confidence: 0.0,
             calibrated: false,
+            origin: Origin::default(),
             live: Placements::default(),
             pose: Pose::default(),
             segments: [None; Segment::COUNT],

@@ -20,7 +20,7 @@ mod sample;
 mod skeleton;
 
 pub use angles::{Angle, Angles};
-pub use calibration::{Calibration, Posture, Seat, Seats};
+pub use calibration::{Advice, Calibration, Origin, Posture, Preparation, Seat, Seats, Task};
 pub use estimate::{Activity, AngleEstimate, Estimate, Source};
 pub use kit::{Kit, KitEntry};
 pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node};

@@ -29,6 +29,12 @@ impl MotionModel {
         Ok(bytes)
     }
 
+    /// What identifies the model: the checksum that ends its file, in hexadecimal.
+    pub fn checksum(&self) -> String {
+        let stored = self.to_bytes().ok().and_then(|bytes| bytes.last_chunk().copied());
+        format!("{:08x}", u32::from_le_bytes(stored.unwrap_or_default()))
+    }
+
     /// Reads and checks the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelFileError> {
         let is_cut = !bytes.is_empty() && MAGIC.starts_with(bytes);

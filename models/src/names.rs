@@ -15,7 +15,7 @@ macro_rules! named {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $type {
-            $(#[doc = concat!("`", $name, "`")] $variant),+
+            $(#[doc = concat!("`", $name, "`")] #[serde(rename = $name)] $variant),+
         }
 
         impl $type {

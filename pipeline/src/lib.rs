@@ -4,13 +4,16 @@
 //! same steps for each sample, so the same samples give the same estimates. Every output is a [`Listener`].
 
 mod live;
+mod recorder;
 mod session;
 
 use kinefold_sensors::Status;
 
+pub use recorder::Recorder;
 pub use session::{Listener, Session};
 
-/// Why a session ended early. Its listeners are then dropped unfinished, which leaves earlier files as they were.
+/// Why a session ended early. Its listeners are then dropped unfinished, which leaves earlier files as they were
+/// and a recording as far as it got.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file could not be read or written.

@@ -9,6 +9,11 @@ use crate::Error;
 
 /// Takes a session's estimates. It is called on the filter's thread, so it must not wait for anything slow.
 pub trait Listener: Send {
+    /// Takes the next sample, before the tracker does.
+    fn sample(&mut self, _sample: &Sample) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Takes the next estimate; `tracker` holds the particles behind it.
     fn estimate(&mut self, estimate: &Estimate, tracker: &Tracker) -> Result<(), Error>;
 
@@ -49,7 +54,9 @@ impl Session {
     /// Tracks time-ordered samples as fast as they come, keeping none, and then completes the outputs.
     pub fn replay(mut self, samples: impl IntoIterator<Item = Result<Sample, Error>>) -> Result<(), Error> {
         for sample in samples {
-            if let Some(frame) = self.aligner.push(sample?) {
+            let sample = sample?;
+            self.listeners.iter_mut().try_for_each(|listener| listener.sample(&sample))?;
+            if let Some(frame) = self.aligner.push(sample) {
                 self.track(&frame)?;
             }
             if let Some(frame) = self.aligner.take_complete() {

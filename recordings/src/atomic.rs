@@ -1,7 +1,7 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -21,6 +21,18 @@ pub struct AtomicFile {
 impl AtomicFile {
     /// Starts a draft beside `path`. It gets an earlier file's permissions, or else those of any new file.
     pub fn create(path: &Path) -> Result<Self> {
+        let starts_as_session = || {
+            let mut start = [0; 8];
+            path.is_file()
+                && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+                && start == mcap::MAGIC
+        };
+        if crate::is_session(path) || starts_as_session() {
+            return Err(Error::in_file(
+                path,
+                "this names a session, and nothing overwrites one; choose another output",
+            ));
+        }
         let (file, draft) = open(path).map_err(|cause| Error::write(path, cause))?;
         Ok(Self { file: BufWriter::with_capacity(1 << 16, file), path: path.into(), draft })
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use kinefold_models::{Angle, AngleTable, Angles, Estimate, Joint};
+use kinefold_models::{Angle, AngleTable, Angles, Estimate, Joint, Origin};
 
 use crate::motion::{MAX_FRAMES, RATES_HZ};
 use crate::table::Table;
@@ -14,6 +14,8 @@ pub struct PoseTableWriter {
     output: Output,
     path: PathBuf,
     activity_names: Vec<String>,
+    /// The latest origin, and its phrase.
+    origin: (Option<Origin>, String),
     row: RowWriter,
 }
 
@@ -38,8 +40,14 @@ impl PoseTableWriter {
         let angles = Angle::ALL.map(|angle| ["deg", "sd_deg", "source"].map(|part| format!("{angle}_{part}")));
         let joints = Joint::ALL.map(|joint| ["x", "y", "z"].map(|axis| format!("{joint}_{axis}_m")));
         let mut row = RowWriter::default();
-        row.header(first.iter().chain(angles.as_flattened()).chain(joints.as_flattened()));
-        Self { output, path: path.into(), activity_names: activity_names.to_vec(), row }
+        row.header(
+            first
+                .iter()
+                .chain(angles.as_flattened())
+                .chain(joints.as_flattened())
+                .chain([&"angles_count_from".to_owned()]),
+        );
+        Self { output, path: path.into(), activity_names: activity_names.to_vec(), origin: Default::default(), row }
     }
 
     /// Adds a row.
@@ -59,7 +67,10 @@ impl PoseTableWriter {
                 None => row.empty(3),
             };
         }
-        row.end_row();
+        if self.origin.0 != Some(estimate.origin) {
+            self.origin = (Some(estimate.origin), estimate.origin.to_string());
+        }
+        row.text(&self.origin.1).end_row();
         self.send()
     }
 

@@ -6,7 +6,7 @@ use kinefold_models::{Kit, Sample};
 
 use crate::format::Format;
 use crate::motion::check_rate;
-use crate::{Result, SensorTable, exports};
+use crate::{Result, SensorTable, SessionReader, exports, is_session};
 
 /// What a vendor's export may leave unsaid.
 #[derive(Debug, Clone, Default)]
@@ -20,13 +20,16 @@ pub struct Import {
 /// Samples in time order, read as they are asked for. They end after their first error.
 pub type Samples = Box<dyn Iterator<Item = Result<Sample>> + Send>;
 
-/// Opens a sensor table, or a vendor's export as a file or a folder. What is left out is logged as a warning.
+/// Opens a session, a sensor table, or a vendor's export as a file or a folder. What is left out is logged as a warning.
 pub fn open_samples(path: &Path, import: &Import) -> Result<Samples> {
     if let Some(rate_hz) = import.rate_hz {
         check_rate(path, rate_hz)?;
     }
     if path.is_dir() {
         return exports::open_folder(path, import);
+    }
+    if is_session(path) {
+        return Ok(Box::new(SessionReader::open(path)?.samples()));
     }
     match Format::of(path)? {
         Format::SensorTable | Format::Unknown => Ok(Box::new(SensorTable::open(path)?)),

@@ -21,5 +21,5 @@ mod senses;
 mod tracker;
 
 pub use calibration::Calibrator;
-pub use senses::{Sense, Senses};
+pub use senses::{SILENT_S, Sense, Senses};
 pub use tracker::{TrackError, Tracker};

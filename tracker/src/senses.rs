@@ -4,7 +4,7 @@ use kinefold_models::rotation::{between, twist_rad};
 use kinefold_models::{Cue, Frame, GRAVITY_M_S2, Placement, Placements, Reading, Rotation, Vector};
 
 /// A sensor that says nothing for this long is silent. Shorter losses are bridged.
-const SILENT_S: f64 = 0.25;
+pub const SILENT_S: f64 = 0.25;
 /// How far the last rate of turn is trusted to carry an orientation over a lost sample.
 const COAST_S: f64 = 0.05;
 /// The spans of history: an impact, a swing of a limb, and a whole movement.

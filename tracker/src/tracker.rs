@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use kinefold_models::{
-    Activity, Angle, AngleEstimate, Angles, Body, Calibration, Estimate, Frame, Joint, Method, MotionModel, Placement,
-    Placements, Pose, Segment, Source,
+    Activity, Angle, AngleEstimate, Body, Calibration, Estimate, Frame, Joint, Method, MotionModel, Placement,
+    Placements, Pose, Preparation, Segment, Source,
 };
 
 use crate::Senses;
@@ -49,18 +49,14 @@ impl Tracker {
     /// A tracker that expects the sensors to sit as they did in the model's training, and calibrates the others as
     /// it goes.
     pub fn new(model: Option<Arc<MotionModel>>) -> Self {
-        Self::calibrated(model, Angles::default(), None)
+        Self::prepared(model, &Preparation::default())
     }
 
-    /// A tracker for a wearer with these `measured` angles in the calibration posture, and perhaps a calibration
-    /// that was made with them.
-    pub fn calibrated(model: Option<Arc<MotionModel>>, measured: Angles, calibration: Option<&Calibration>) -> Self {
+    /// A tracker for a wearer who was or is to be calibrated.
+    pub fn prepared(model: Option<Arc<MotionModel>>, preparation: &Preparation) -> Self {
         Self {
             senses: Senses::default(),
-            wearing: match calibration {
-                Some(calibration) => Wearing::calibrated(model.as_deref(), measured, calibration),
-                None => Wearing::as_trained(model.as_deref(), measured),
-            },
+            wearing: Wearing::new(model.as_deref(), preparation),
             at_ease: at_ease(),
             body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
             errors_rad: vec![0.0; model.as_ref().map_or(0, |model| model.outputs.freedoms())],
@@ -82,7 +78,9 @@ impl Tracker {
         self.estimate.live = self.senses.live();
         self.wearing
             .update(step_s, &self.senses, |placement, angle_rad| self.refiner.headings.turn(placement, angle_rad));
-        self.estimate.calibrated = self.wearing.is_calibrated(self.estimate.live);
+        let model = self.recogniser.as_ref().map(|recogniser| &*recogniser.model);
+        self.estimate.calibrated = self.wearing.is_calibrated(self.estimate.live, model);
+        self.estimate.origin = self.wearing.origin();
         self.recognise(step_s);
         self.find_pose(step_s);
         Ok(&self.estimate)
@@ -166,6 +164,11 @@ impl Tracker {
         let lowest_m = self.estimate.joints_m.iter().flatten().map(|joint| joint.z).fold(f64::MAX, f64::min);
         self.estimate.joints_m.iter_mut().flatten().for_each(|joint| joint.z -= lowest_m);
         self.estimate.pose = pose;
+    }
+
+    /// The wearer's calibration, as far as it has come, unless the sensors are taken to sit as in training.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.wearing.calibration()
     }
 
     /// Each taught activity's share of the particles' weight.

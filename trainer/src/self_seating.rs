@@ -1,6 +1,6 @@
 //! Seats for a study with no full motion capture, found by calibrating on its takes.
 
-use kinefold_models::{Angle, Angles, Calibration, Placement, Placements, Seats, Truth};
+use kinefold_models::{Angle, Angles, Calibration, Placement, Placements, Preparation, Seats, Truth};
 use kinefold_tracker::{Calibrator, Senses, Tracker};
 
 use crate::Take;
@@ -70,7 +70,7 @@ fn straightest(takes: &[&Take]) -> Option<(Senses, Angles)> {
 fn misses_deg(takes: &[&Take], angles: &[Angle], measured: Angles, calibration: &Calibration) -> Columns {
     let mut rows: Vec<Vec<f32>> = Vec::new();
     for (take, truth) in takes.iter().filter_map(|take| Some((take, take.recording.truth.as_ref()?))) {
-        let mut tracker = Tracker::calibrated(None, measured, Some(calibration));
+        let mut tracker = Tracker::prepared(None, &Preparation::calibrated(&measured, *calibration));
         for frame in take.recording.frames(take.start_s, take.end_s) {
             let (Ok(estimate), given) = (tracker.step(&frame), truth.angles_at(frame.time_s)) else { continue };
             let miss_deg = |angle: Angle| Some(given[angle]? - estimate.angles[angle.index()]?.degrees);

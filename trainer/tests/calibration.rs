@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use kinefold_models::rotation::{about_y, about_z};
 use kinefold_models::{
-    Angle, AngleTable, Angles, Calibration, Motion, Placement, Placements, Posture, Rotation, Sample, Segment, Source,
-    Truth, Vector,
+    Angle, AngleTable, Angles, Calibration, Motion, Placement, Placements, Posture, Preparation, Rotation, Sample,
+    Segment, Source, Truth, Vector,
 };
 use kinefold_sensors::frames;
 use kinefold_tracker::{Calibrator, Tracker};
@@ -99,7 +99,7 @@ fn a_knee_that_cannot_straighten_is_not_hidden() {
     }
     let (samples, mut measured) = (strapped(&motion, 60.0, 5), Angles::default());
     measured[Angle::KneeFlexionR] = Some(20.0);
-    let tracker = Tracker::calibrated(None, measured, Some(&calibration(&samples, measured)));
+    let tracker = Tracker::prepared(None, &Preparation::calibrated(&measured, calibration(&samples, measured)));
     let error =
         error_deg(tracker, &samples, &[Angle::KneeFlexionR], 0.0, |angle, at_s| angle.degrees(&motion.pose_at(at_s)));
     assert!(error < 2.5, "{error} degrees");
@@ -115,7 +115,7 @@ fn tells_sitting_from_standing() {
         let found = calibration(&samples, Angles::default());
         assert_eq!(found.posture, posture);
         // Nobody sits at exactly a right angle, and the standard deviation must say so.
-        let mut tracker = Tracker::calibrated(None, Angles::default(), Some(&found));
+        let mut tracker = Tracker::prepared(None, &Preparation::calibrated(&Angles::default(), found));
         for frame in frames(samples) {
             let knee = tracker.step(&frame).unwrap().angles[Angle::KneeFlexionL.index()].unwrap();
             let miss_deg = knee.degrees - Angle::KneeFlexionL.degrees(&motion.pose_at(frame.time_s));
@@ -149,8 +149,10 @@ fn a_model_from_an_angle_table_measures_as_the_table_does_and_serves_other_strap
     assert!(error < 3.0, "{error} degrees with the same straps");
 
     let other = strapped(&motion, 60.0, 9);
-    let mut tracker =
-        Tracker::calibrated(Some(model), Angles::default(), Some(&calibration(&other, Angles::default())));
+    let mut tracker = Tracker::prepared(
+        Some(model),
+        &Preparation::calibrated(&Angles::default(), calibration(&other, Angles::default())),
+    );
     let labels: Vec<_> = frames(other).map(|frame| tracker.step(&frame).unwrap().activity).collect();
     let unknown = labels.iter().filter(|&&label| label == kinefold_models::Activity::Unknown).count();
     assert!(unknown * 4 < labels.len(), "{unknown} of {} frames are unknown with other straps", labels.len());

@@ -2,7 +2,8 @@
 
 use kinefold_models::rotation::{about_y, twist_rad};
 use kinefold_models::{
-    Angle, Angles, Calibration, Method, MotionModel, Placement, Placements, Pose, Rotation, Seats, Segment,
+    Angle, Angles, Calibration, Method, MotionModel, Origin, Placement, Placements, Pose, Preparation, Rotation, Seat,
+    Seats, Segment, Vector,
 };
 
 use super::Calibrator;
@@ -16,17 +17,22 @@ pub struct Wearing {
     pub for_cues: Seats,
     /// Turn them into the wearer's own segments.
     pub for_joints: Seats,
+    /// How the sensors sat in training, counted from the wearer's segments.
+    trained: Seats,
     /// Each of the wearer's segments in the model's.
     taught_from_own: Pose,
-    given: Calibration,
-    /// The calibrator, and the placements that it seats.
-    finding: Option<(Box<Calibrator>, Placements)>,
+    /// Whether the cues follow the wearer's calibration too, and not only the joints.
+    is_own: bool,
+    given: Option<Calibration>,
+    calibrator: Box<Calibrator>,
+    /// The sensors that the calibrator seats.
+    finding: Placements,
+    origin: Origin,
 }
 
 impl Wearing {
-    /// Sensors sit as in training. Those whose joints the model was not taught are calibrated on the way.
-    pub fn as_trained(model: Option<&MotionModel>, measured: Angles) -> Self {
-        let seats = model.map(|model| model.seats).unwrap_or_default();
+    /// Sensors sit as in training, unless they were or are to be calibrated, or the model was not taught their joints.
+    pub fn new(model: Option<&MotionModel>, preparation: &Preparation) -> Self {
         let is_taught = |placement: Placement, model: &MotionModel| {
             let spans = |angle: &Angle| {
                 angle.is_measured_by(model.placements())
@@ -34,75 +40,100 @@ impl Wearing {
             };
             model.method == Method::Paper || model.outputs.body.is_some() || model.outputs.angles.iter().any(spans)
         };
-        let untaught: Placements =
-            Placement::ALL.into_iter().filter(|&at| model.is_none_or(|model| !is_taught(at, model))).collect();
-        Self {
-            for_cues: seats,
-            for_joints: seats,
-            taught_from_own: Pose::default(),
-            given: Calibration::default(),
-            finding: (!untaught.is_empty()).then(|| (Box::new(Calibrator::new(measured)), untaught)),
+        let (measured, given) = (preparation.measured(), preparation.calibration);
+        let is_own = preparation.calibrates || given.is_some();
+        let is_open = |placement: Placement| {
+            given.is_none_or(|given| given.seats[placement.index()].is_none())
+                && (preparation.calibrates || model.is_none_or(|model| !is_taught(placement, model)))
+        };
+        let taught_from_own = model.filter(|_| is_own).map(|model| knee_bias(model, &measured)).unwrap_or_default();
+        let for_cues = model.map(|model| model.seats).unwrap_or_default();
+        let trained =
+            Placement::ALL.map(|at| Some(turned(&taught_from_own[at.segment()].inverse(), for_cues[at.index()]?)));
+        let mut wearing = Self {
+            for_cues,
+            for_joints: trained,
+            trained,
+            taught_from_own,
+            is_own,
+            given,
+            calibrator: Box::new(Calibrator::new(measured)),
+            finding: Placement::ALL.into_iter().filter(|&placement| is_open(placement)).collect(),
+            origin: Origin {
+                posture: None,
+                given: preparation.measured_deg.iter().fold(0, |bits, (angle, _)| bits | 1 << angle.index()),
+            },
+        };
+        if let Some(given) = &given {
+            Placement::ALL.into_iter().for_each(|placement| wearing.adopt(placement, given));
         }
+        wearing
     }
 
-    /// The calibration's seats replace the model's.
-    pub fn calibrated(model: Option<&MotionModel>, measured: Angles, calibration: &Calibration) -> Self {
-        let mut wearing = Self::as_trained(model, measured);
-        if let Some(model) = model {
-            wearing.taught_from_own = knee_bias(model, &measured);
-        }
-        for placement in Placement::ALL {
-            let (at, taught_from_own) = (placement.index(), wearing.taught_from_own[placement.segment()]);
-            let Some(mut seat) = calibration.seats[at] else {
-                // The model's seat must be counted from the wearer's segment too.
-                wearing.for_joints[at]
-                    .iter_mut()
-                    .for_each(|seat| seat.segment_from_sensor = taught_from_own.inverse() * seat.segment_from_sensor);
-                continue;
-            };
-            wearing.for_joints[at] = Some(seat);
-            seat.segment_from_sensor = taught_from_own * seat.segment_from_sensor;
-            wearing.for_cues[at] = Some(seat);
-        }
-        if let Some((_, placements)) = &mut wearing.finding {
-            *placements = placements.iter().filter(|at| calibration.seats[at.index()].is_none()).collect();
-        }
-        Self { given: *calibration, ..wearing }
-    }
-
-    /// Goes on calibrating, and tells `turned` how far each new seat turns its segment's heading.
-    pub fn update(&mut self, step_s: Option<f64>, senses: &Senses, mut turned: impl FnMut(Placement, f64)) {
-        let Some((calibrator, placements)) = &mut self.finding else { return };
-        if !senses.live().iter().any(|live| placements.contains(live)) || !calibrator.update(step_s, senses) {
+    /// Goes on calibrating, and tells `on_turn` how far each new seat turns its segment's heading.
+    pub fn update(&mut self, step_s: Option<f64>, senses: &Senses, mut on_turn: impl FnMut(Placement, f64)) {
+        if !senses.live().iter().any(|live| self.finding.contains(live)) || !self.calibrator.update(step_s, senses) {
             return;
         }
-        for placement in placements.iter() {
-            let (seat, found) =
-                (&mut self.for_joints[placement.index()], calibrator.calibration().seats[placement.index()]);
-            if let Some((before, now)) = seat.zip(found) {
-                turned(placement, twist_rad(&(before.segment_from_sensor * now.segment_from_sensor.inverse())));
+        let found = *self.calibrator.calibration();
+        for placement in self.finding.iter() {
+            let before = self.for_joints[placement.index()];
+            self.adopt(placement, &found);
+            if let Some((before, now)) = before.zip(self.for_joints[placement.index()]) {
+                on_turn(placement, twist_rad(&(before.segment_from_sensor * now.segment_from_sensor.inverse())));
             }
-            *seat = found;
         }
+    }
+
+    /// Takes a calibration's seat. A guess that it has not finished gives way to the training's, if that agrees.
+    fn adopt(&mut self, placement: Placement, calibration: &Calibration) {
+        const AGREES_RAD: f64 = 0.7;
+        let at = placement.index();
+        let Some(found) = calibration.seats[at] else { return };
+        let agrees = |trained: &Seat| {
+            let apart = found.segment_from_sensor * trained.segment_from_sensor.inverse();
+            let tilt_rad = (apart * Vector::z()).angle(&Vector::z());
+            AGREES_RAD > if calibration.oriented.contains(placement) { apart.angle() } else { tilt_rad }
+        };
+        let is_finished = calibration.held.contains(placement) && calibration.oriented.contains(placement);
+        let seat = match self.trained[at].filter(|trained| self.is_own && !is_finished && agrees(trained)) {
+            Some(trained) => trained,
+            None => {
+                self.origin.posture = Some(calibration.posture);
+                found
+            }
+        };
+        self.for_joints[at] = Some(seat);
+        if self.is_own && self.trained[at].is_some() {
+            self.for_cues[at] = Some(turned(&self.taught_from_own[placement.segment()], seat));
+        }
+    }
+
+    /// The calibration that was given, or else the one being made.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.given.as_ref().or((!self.finding.is_empty()).then(|| self.calibrator.calibration()))
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.origin
     }
 
     /// Whether all of these sensors are calibrated on this wearer, for everything that they are used for.
-    pub fn is_calibrated(&self, live: Placements) -> bool {
-        let found = |placement: Placement, one: Placements| {
-            self.for_cues[placement.index()].is_none()
-                && self.finding.as_ref().is_some_and(|(calibrator, placements)| {
-                    placements.contains(placement) && calibrator.calibration().covers(one)
-                })
+    pub fn is_calibrated(&self, live: Placements, model: Option<&MotionModel>) -> bool {
+        let is_calibrated = |placement: Placement| {
+            let calibration = if self.finding.contains(placement) {
+                Some(self.calibrator.calibration())
+            } else {
+                self.given.as_ref()
+            };
+            // A model that never found this sensor's seat takes its readings in the axes that it was trained with.
+            let is_cued = model.is_none_or(|model| self.is_own && model.seats[placement.index()].is_some());
+            is_cued && calibration.is_some_and(|calibration| calibration.covers([placement].into_iter().collect()))
         };
-        !live.is_empty()
-            && live.iter().all(|placement| {
-                let one = Placements::from_iter([placement]);
-                self.given.covers(one) || found(placement, one)
-            })
+        !live.is_empty() && live.iter().all(is_calibrated)
     }
 
     /// A pose of the model's skeleton as one of the wearer's.
-    #[inline(always)]
     pub fn own_pose(&self, mut taught: Pose) -> Pose {
         for segment in [Segment::ThighL, Segment::ThighR, Segment::ShankL, Segment::ShankR] {
             taught[segment] *= self.taught_from_own[segment];
@@ -112,7 +143,6 @@ impl Wearing {
 
     /// The variance that an angle gains because a front and a back may be swapped, which would reverse that lean,
     /// and because a bare accelerometer takes movement for tilt.
-    #[inline(always)]
     pub fn added_variance(&self, angle: Angle, senses: &Senses) -> f64 {
         let variance = |placement: Placement| {
             let (seat, sense) = self.for_joints[placement.index()].zip(senses.get(placement))?;
@@ -123,6 +153,10 @@ impl Wearing {
         };
         angle.distal().proximal().into_iter().chain([angle.distal()]).filter_map(variance).sum()
     }
+}
+
+fn turned(new_from_segment: &Rotation, seat: Seat) -> Seat {
+    Seat { segment_from_sensor: new_from_segment * seat.segment_from_sensor, ..seat }
 }
 
 /// Some motion capture skeletons never straighten their knees. The straightest upright leg that the model was taught
