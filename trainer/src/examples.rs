@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use kinefold_manifold::Points;
-use kinefold_models::{Channel, Outputs, Placement, Rotation};
+use kinefold_models::{Channel, Frame, GRAVITY_M_S2, Outputs, Placement, Rotation, Vector};
 use kinefold_tracker::Senses;
 use rayon::prelude::*;
 
@@ -15,6 +15,9 @@ const MOST_FRAMES: f64 = 900.0;
 const LEAD_IN_S: f64 = 2.0;
 /// Stillness for this long is a hold.
 const HOLD_S: f64 = 1.0;
+/// Motion with no sensors is nearly always a healthy stranger's, so it is also taught at a patient's slower pace.
+/// Takes with worn sensors are not: there the copies only crowd out the real thing.
+const VIRTUAL_PACES: [f64; 2] = [1.0, 0.8];
 /// A lone take is cut into this many parts, so that some of it can be held out.
 const PARTS: usize = 4;
 
@@ -52,12 +55,18 @@ impl Examples {
         channels: &[Channel],
         outputs: &Outputs,
     ) -> Result<Self> {
-        let step_s = takes.iter().map(|(take, _)| take.end_s - take.start_s).sum::<f64>() / MOST_FRAMES;
-        let read: Vec<_> =
-            takes.par_iter().map(|(take, seats)| read_take(take, seats, step_s, channels, outputs)).collect();
+        let paces = |at: usize| if takes[at].0.recording.simulated { &VIRTUAL_PACES[..] } else { &[1.0] };
+        let copies: Vec<(usize, f64)> =
+            (0..takes.len()).flat_map(|at| paces(at).iter().map(move |&pace| (at, pace))).collect();
+        let step_s = copies.iter().map(|&(at, _)| takes[at].0.end_s - takes[at].0.start_s).sum::<f64>() / MOST_FRAMES;
+        let read: Vec<_> = copies
+            .par_iter()
+            .map(|&(at, pace)| read_take(takes[at].0, takes[at].1, pace, step_s, channels, outputs))
+            .collect();
         let has_others = takes.iter().any(|(take, _)| take.person != takes[0].0.person);
         let (mut all, mut ranges, mut groups) = (Rows::default(), Vec::new(), Vec::new());
-        for (index, (rows, (take, _))) in read.into_iter().zip(takes).enumerate() {
+        for (rows, (index, _)) in read.into_iter().zip(copies) {
+            let take = takes[index].0;
             let count = rows.moments.len();
             if count == 0 {
                 let problem =
@@ -97,13 +106,14 @@ impl Examples {
 fn read_take(
     take: &Take,
     seats: &[Rotation; Placement::COUNT],
+    pace: f64,
     step_s: f64,
     channels: &[Channel],
     outputs: &Outputs,
 ) -> Rows {
     let (mut rows, mut senses, mut due_s) = (Rows::default(), Senses::default(), take.start_s);
     for frame in take.recording.frames(take.start_s - LEAD_IN_S, take.end_s) {
-        senses.update(&frame);
+        senses.update(&paced(frame, pace));
         let heard = |channel: &Channel| senses.get(channel.placement).filter(|sense| sense.gives(channel.cue));
         if frame.time_s < due_s || channels.iter().any(|channel| heard(channel).is_none()) {
             continue;
@@ -116,7 +126,20 @@ fn read_take(
         }
         outputs.push_row(take.recording.truth.as_ref(), frame.time_s, &mut rows.outputs);
         let margin_s = (frame.time_s - take.start_s).min(take.end_s - frame.time_s);
-        rows.moments.push(Moment { time_s: frame.time_s, margin_s, is_held: senses.still_s() >= HOLD_S });
+        rows.moments.push(Moment { time_s: frame.time_s / pace, margin_s, is_held: senses.still_s() >= HOLD_S });
     }
     rows
+}
+
+/// What the sensors would have read had the same path been taken `pace` times as fast.
+fn paced(mut frame: Frame, pace: f64) -> Frame {
+    frame.time_s /= pace;
+    for reading in frame.readings.iter_mut().flatten() {
+        reading.turn_rad_s = reading.turn_rad_s.map(|turn| turn * pace);
+        if let Some((force, world_from_sensor)) = reading.force_m_s2.as_mut().zip(reading.world_from_sensor) {
+            let gravity = world_from_sensor.inverse_transform_vector(&Vector::z()) * GRAVITY_M_S2;
+            *force = gravity + (*force - gravity) * pace * pace;
+        }
+    }
+    frame
 }
