@@ -96,7 +96,7 @@ impl fmt::Display for Advice {
             }
             Task::Swap => write!(
                 formatter,
-                "left and right seem to be swapped ({sensors}); change those sensors over and calibrate again"
+                "left and right seem to be swapped ({sensors}); check which side each is on, and calibrate again"
             ),
             Task::Move => {
                 let moves = [

@@ -22,6 +22,8 @@ pub struct Glimpse {
     pub lift_m_s2: f64,
     /// The same mean of the second derivative of `up`: the lift of a point, for each metre that it is from a pivot.
     pub lift_per_m: Vector,
+    /// The recent mean of the acceleration.
+    pub push_m_s2: Vector,
     /// Points forward on the trunk of a walker, who is slowest when highest.
     pub vault_m2_s4: Vector,
 }
@@ -30,11 +32,12 @@ impl Glimpse {
     fn of(sense: &Sense) -> Self {
         let (up, span_s) = (sense.up(), HISTORY_S[2]);
         let tilting_rad_s = up.cross(&sense.mean_turn_rad_s[0]);
-        let [brief, _, long] = sense.mean_acceleration_m_s2;
+        let [brief, middle, long] = sense.mean_acceleration_m_s2;
         Self {
             up,
             tilting_rad_s,
             lift_m_s2: long.z,
+ push_m_s2: sense.world_from_sensor.inverse_transform_vector(&middle),
             lift_per_m: (tilting_rad_s - (up - sense.mean_up[2]) / span_s) / span_s,
             vault_m2_s4: sense.world_from_sensor.inverse_transform_vector(&(long * brief.z - brief * long.z)),
         }

@@ -6,6 +6,7 @@
 mod facing;
 mod glimpses;
 mod posture;
+mod sides;
 mod wearing;
 
 use kinefold_models::rotation::{about_z, between};
@@ -108,18 +109,20 @@ impl Calibrator {
         let facings = facing::find(&self.glimpses, &level_from_sensor, is_seated.then_some(&self.thighs));
         let (pose, held) = (pose_of(posture, &self.measured), self.calibration.held);
         self.calibration = Calibration { posture, held, ..Calibration::default() };
+        let mut uprights = sides::Uprights::default();
         for placement in Placement::ALL {
             let Some(level_from_sensor) = level_from_sensor[placement.index()] else { continue };
             let facing = facings[placement.index()];
+            let upright_from_sensor = about_z(-facing.angle_rad) * level_from_sensor;
             if facing.is_settled() {
+                uprights[placement.index()] = held.contains(placement).then_some(upright_from_sensor);
                 self.calibration.oriented.insert(placement);
             }
             let is_arm = (Placement::UpperArmL..=Placement::HandR).contains(&placement);
             let may_pronate = is_arm && placement >= Placement::ForearmL;
             self.calibration.seats[placement.index()] = Some(Seat {
                 segment_from_sensor: pose[placement.segment()].inverse()
-                    * about_z(-facing.angle_rad)
-                    * level_from_sensor,
+                    * upright_from_sensor,
                 sd_rad: match posture {
                     _ if !held.contains(placement) => UNHELD_SD_RAD,
                     _ if is_arm => ARM_SD_RAD,
@@ -130,6 +133,7 @@ impl Calibrator {
                 reversed: facing.reversed,
             });
         }
+        self.calibration.swapped = sides::swapped(&self.glimpses, &uprights, !is_seated);
     }
 
     /// Takes a whole recording.
