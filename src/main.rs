@@ -1,5 +1,6 @@
 //! The `kinefold` command: arguments and wiring, a file for each subcommand.
 
+mod convert;
 mod demo;
 mod ending;
 mod evaluate;
@@ -20,6 +21,7 @@ enum Command {
     Train(train::Arguments),
     Track(track::Arguments),
     Evaluate(evaluate::Arguments),
+    Convert(convert::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
+        Command::Convert(arguments) => convert::run(arguments),
         Command::Track(arguments) => track::run(arguments),
     };
     match outcome {

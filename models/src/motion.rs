@@ -51,6 +51,25 @@ impl Motion {
 }
 
 impl AngleTable {
+    /// Whether every row has the angle.
+    pub fn always_gives(&self, angle: Angle) -> bool {
+        self.rows.iter().all(|angles| angles[angle].is_some())
+    }
+
+    /// A typical body that makes these angles on the spot, at the table's usual rate and with the first row at time
+    /// zero. An absent angle counts as zero. `None` if that takes more than `max_frames`.
+    pub fn animated(&self, max_frames: usize) -> Option<Motion> {
+        let (first_s, last_s) = (*self.times_s.first()?, *self.times_s.last()?);
+        let mut steps_s: Vec<f64> = self.times_s.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        steps_s.sort_by(f64::total_cmp);
+        let steps = steps_s.get(steps_s.len() / 2).map_or(0.0, |step_s| ((last_s - first_s) / step_s).round());
+        let rate_hz = if steps > 0.0 { steps / (last_s - first_s) } else { 1.0 };
+        let frames = (0..=steps as usize).map(|frame| self.angles_at(first_s + frame as f64 / rate_hz).pose());
+        let (body, poses): (_, Vec<Pose>) = (Body::typical(), (steps < max_frames as f64).then(|| frames.collect())?);
+        let on_floor = |pose: &Pose| -Vector::z() * pose.joints_m(&body).iter().fold(0.0, |low, at| at.z.min(low));
+        Some(Motion { rate_hz, pelvis_m: poses.iter().map(on_floor).collect(), body, poses })
+    }
+
     /// The angles at any time, held before the first row and after the last.
     pub fn angles_at(&self, time_s: f64) -> Angles {
         let after = self.times_s.partition_point(|&row_s| row_s <= time_s);

@@ -3,13 +3,15 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::{Error, Result, text};
+use crate::{Error, Result, is_session, text};
 
 const HEAD_BYTES: u64 = 1 << 14;
 
 /// The kinds of file that can be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
+    /// A session.
+    Session,
     /// A sensor table.
     SensorTable,
     /// A pose table.
@@ -30,7 +32,7 @@ pub enum Format {
     Bvh,
     /// Acclaim's motion format.
     Amc,
-    /// None of them, or a pipe, which cannot be read twice.
+    /// None of them, a folder, or a pipe, which cannot be read twice.
     Unknown,
 }
 
@@ -42,6 +44,11 @@ impl Format {
     pub fn of(path: &Path) -> Result<Self> {
         let refuse = |(name, remedy)| Err(Error::in_file(path, format!("{name} cannot be read; {remedy}")));
         let markers = "solve its markers for a skeleton, and export BVH or an OpenSim .mot";
+        if path.is_dir() {
+            return Ok(Self::Unknown);
+        } else if is_session(path) {
+            return Ok(Self::Session);
+        }
         match extension(path).as_str() {
             "bvh" => return Ok(Self::Bvh),
             "amc" => return Ok(Self::Amc),
@@ -86,7 +93,7 @@ impl Format {
 
     /// Whether it holds a body's movement.
     pub fn has_motion(self) -> bool {
-        matches!(self, Self::PoseTable | Self::OpenSim | Self::Mvnx | Self::Bvh | Self::Amc)
+        matches!(self, Self::Session | Self::PoseTable | Self::OpenSim | Self::Mvnx | Self::Bvh | Self::Amc)
     }
 }
 

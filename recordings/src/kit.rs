@@ -13,8 +13,11 @@ const COLUMNS: [&str; 4] = ["placement", "device", "address", "kit_format"];
 const ADDRESS_NAMES: [&str; 3] = ["address", "id", "device_id"];
 const FORMAT: f64 = 1.0;
 
-/// Reads a kit. A table that states no format has the first.
+/// Reads a kit table, or OpenSense's XML mappings. A table that states no format has the first.
 pub fn read_kit(path: &Path) -> Result<Kit> {
+    if crate::format::extension(path) == "xml" {
+        return crate::opensim::read_mappings(path);
+    }
     let is_known = |name: &str| COLUMNS.contains(&name) || ADDRESS_NAMES.contains(&name);
     let mut table = Table::open(path, &is_known, "a kit has the columns placement,device,address")?;
     let (placement, device) = (table.required_column("placement")?, table.column("device"));

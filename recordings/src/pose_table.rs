@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use kinefold_models::{Angle, AngleTable, Angles, Estimate, Joint, Origin};
+use kinefold_models::{Angle, AngleTable, Angles, Estimate, Joint, Origin, Truth, Vector};
 
 use crate::motion::{MAX_FRAMES, RATES_HZ};
 use crate::table::Table;
@@ -38,14 +38,9 @@ impl PoseTableWriter {
     fn start(output: Output, path: &Path, activity_names: &[String]) -> Self {
         let first = ["time_s", "activity", "confidence", "calibrated"].map(String::from);
         let angles = Angle::ALL.map(|angle| ["deg", "sd_deg", "source"].map(|part| format!("{angle}_{part}")));
-        let joints = Joint::ALL.map(|joint| ["x", "y", "z"].map(|axis| format!("{joint}_{axis}_m")));
         let mut row = RowWriter::default();
         row.header(
-            first
-                .iter()
-                .chain(angles.as_flattened())
-                .chain(joints.as_flattened())
-                .chain([&"angles_count_from".to_owned()]),
+            first.iter().chain(angles.as_flattened()).chain(&joint_columns()).chain([&"angles_count_from".to_owned()]),
         );
         Self { output, path: path.into(), activity_names: activity_names.to_vec(), origin: Default::default(), row }
     }
@@ -99,35 +94,78 @@ pub(crate) fn read_angles(path: &Path, rate_hz: Option<f64>) -> Result<AngleTabl
     let mut table = Table::open(path, &|name| name == "time_s" || angle_of(name).is_some(), expected)?;
     let columns: Vec<(usize, Angle)> =
         table.names().iter().enumerate().filter_map(|(column, name)| Some((column, angle_of(name)?))).collect();
-    let (mut times_s, mut rows) = (Vec::new(), Vec::new());
+    let mut read = AngleTable { times_s: Vec::new(), rows: Vec::new() };
     while table.advance()? {
-        if rows.len() == MAX_FRAMES {
-            return Err(table.error(format!("a motion may have {MAX_FRAMES} frames; split it into shorter takes")));
-        }
         let time_s = match rate_hz {
-            Some(rate_hz) if table.column("time_s").is_none() => rows.len() as f64 / rate_hz,
+            Some(rate_hz) if table.column("time_s").is_none() => read.rows.len() as f64 / rate_hz,
             _ => table.required_number(table.required_column("time_s")?)?,
         };
-        if let Some(before_s) = times_s.last().filter(|&&before_s| time_s <= before_s) {
-            return Err(table.error(format!("time_s goes from {before_s} to {time_s}; it must rise from row to row")));
-        }
         let mut angles = Angles::default();
         for &(column, angle) in &columns {
             angles[angle] = table.number(column)?;
-            if let Some(degrees) = angles[angle].filter(|degrees| degrees.abs() > 360.0) {
-                return Err(
-                    table.error(format!("{angle}_deg is {degrees}, more than a full turn; correct or empty it"))
-                );
-            }
         }
-        times_s.push(time_s);
-        rows.push(angles);
+        push_row(&mut read, &table, time_s, angles)?;
     }
+    let AngleTable { times_s, rows } = &read;
     if rows.iter().all(|angles| *angles == Angles::default()) {
         return Err(table.file_error(format!("the table gives no angle; {expected}")));
     }
     if times_s.len() > 2 && times_s.windows(2).all(|pair| pair[1] - pair[0] >= 1.0 / RATES_HZ.start()) {
         return Err(table.file_error("rows are 1 or more apart in time_s, which looks like milliseconds; use seconds"));
     }
-    Ok(AngleTable { times_s, rows })
+    Ok(read)
+}
+
+/// Checks and keeps what a table's current row gives.
+pub(crate) fn push_row(read: &mut AngleTable, table: &Table, time_s: f64, angles: Angles) -> Result<()> {
+    if read.rows.len() == MAX_FRAMES {
+        return Err(table.error(format!("a motion may have {MAX_FRAMES} frames; split it into shorter takes")));
+    }
+    if let Some(before_s) = read.times_s.last().filter(|&&before_s| time_s <= before_s) {
+        return Err(table.error(format!("time_s goes from {before_s} to {time_s}; it must rise from row to row")));
+    }
+    for angle in Angle::ALL {
+        if let Some(degrees) = angles[angle].filter(|degrees| degrees.abs() > 360.0) {
+            return Err(table.error(format!("{angle}_deg is {degrees}, more than a full turn; correct or empty it")));
+        }
+    }
+    read.times_s.push(time_s);
+    read.rows.push(angles);
+    Ok(())
+}
+
+/// Writes a motion's angles, and its joint centres in the room if it has them. Nothing in it was estimated, so the
+/// columns that describe an estimate are left out.
+pub(crate) fn write_truth(path: &Path, truth: &Truth) -> Result<()> {
+    let (mut file, mut row) = (AtomicFile::create(path)?, RowWriter::default());
+    let angle_names = Angle::ALL.map(|angle| format!("{angle}_deg"));
+    let joint_names = matches!(truth, Truth::Motion(_)).then(joint_columns).unwrap_or_default();
+    row.header(["time_s".into()].iter().chain(&angle_names).chain(&joint_names));
+    let mut write = |time_s: f64, angles: &Angles, joints_m: &[Vector]| {
+        row.exact(time_s);
+        for angle in Angle::ALL {
+            row.fixed::<3>(angles[angle].unwrap_or(f64::NAN));
+        }
+        for &metres in joints_m.iter().flatten() {
+            row.fixed::<4>(metres);
+        }
+        row.end_row();
+        row.drain_into(&mut file).map_err(|cause| Error::write(path, cause))
+    };
+    match truth {
+        Truth::Angles(table) => {
+            table.times_s.iter().zip(&table.rows).try_for_each(|(&time_s, angles)| write(time_s, angles, &[]))?;
+        }
+        Truth::Motion(motion) => {
+            for (frame, (pose, pelvis_m)) in motion.poses.iter().zip(&motion.pelvis_m).enumerate() {
+                let joints_m = pose.joints_m(&motion.body).map(|joint_m| joint_m + pelvis_m);
+                write(frame as f64 / motion.rate_hz, &Angles::of(pose), &joints_m)?;
+            }
+        }
+    }
+    file.commit()
+}
+
+fn joint_columns() -> Vec<String> {
+    Joint::ALL.iter().flat_map(|joint| ["x", "y", "z"].map(|axis| format!("{joint}_{axis}_m"))).collect()
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 use kinefold_models::{Kit, Sample};
 
 use crate::format::Format;
-use crate::motion::check_rate;
-use crate::{Result, SensorTable, SessionReader, exports, is_session};
+use crate::{Result, SensorTable, SessionReader, open_export};
 
 /// What a vendor's export may leave unsaid.
 #[derive(Debug, Clone, Default)]
@@ -20,19 +19,11 @@ pub struct Import {
 /// Samples in time order, read as they are asked for. They end after their first error.
 pub type Samples = Box<dyn Iterator<Item = Result<Sample>> + Send>;
 
-/// Opens a session, a sensor table, or a vendor's export as a file or a folder. What is left out is logged as a warning.
+/// Opens a session, a sensor table, or a vendor's export as a file or a folder.
 pub fn open_samples(path: &Path, import: &Import) -> Result<Samples> {
-    if let Some(rate_hz) = import.rate_hz {
-        check_rate(path, rate_hz)?;
-    }
-    if path.is_dir() {
-        return exports::open_folder(path, import);
-    }
-    if is_session(path) {
-        return Ok(Box::new(SessionReader::open(path)?.samples()));
-    }
     match Format::of(path)? {
-        Format::SensorTable | Format::Unknown => Ok(Box::new(SensorTable::open(path)?)),
-        format => exports::open_file(path, format, import),
+        Format::Session => Ok(Box::new(SessionReader::open(path)?.samples())),
+        Format::SensorTable | Format::Unknown if !path.is_dir() => Ok(Box::new(SensorTable::open(path)?)),
+        _ => open_export(&[path], import),
     }
 }

@@ -144,12 +144,17 @@ impl Iterator for SensorTable {
 
 /// Writes samples, which must be in time order, as a sensor table.
 pub fn write_sensor_table(path: &Path, samples: impl IntoIterator<Item = impl Borrow<Sample>>) -> Result<()> {
+    stream_sensor_table(path, samples.into_iter().map(|sample| Ok(*sample.borrow())))
+}
+
+/// The same for samples that are being read; after an error nothing is written.
+pub fn stream_sensor_table(path: &Path, samples: impl IntoIterator<Item = Result<Sample>>) -> Result<()> {
     let mut file = AtomicFile::create(path)?;
     let mut row = RowWriter::default();
     row.header(COLUMNS);
     for sample in samples {
         row.drain_into(&mut file).map_err(|cause| Error::write(path, cause))?;
-        add_sample(&mut row, sample.borrow());
+        add_sample(&mut row, &sample?);
     }
     row.drain_into(&mut file).map_err(|cause| Error::write(path, cause))?;
     file.commit()

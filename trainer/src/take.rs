@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kinefold_models::{Frame, Motion, Placements, Sample, Truth};
+use kinefold_models::{Angle, AngleTable, Frame, Motion, Placements, Sample, Truth};
 use kinefold_recordings::{Import, Study, StudyRow, open_samples, read_kit, read_motion};
 use rayon::prelude::*;
 
@@ -108,6 +108,9 @@ pub fn load_takes(study: &Study, options: &Options) -> Result<Vec<Take>> {
         Some(Truth::Motion(motion)) if recording.simulated => {
             recording.samples = virtual_samples(motion, placements, VIRTUAL_RATE_HZ, seed as u64);
         }
+        Some(Truth::Angles(table)) if recording.simulated => {
+            recording.samples = samples_from_angles(table, placements, seed as u64).unwrap_or_default();
+        }
         _ => recording.samples.retain(|sample| placements.contains(sample.placement)),
     });
     if placements.is_empty() {
@@ -131,6 +134,18 @@ pub fn load_takes(study: &Study, options: &Options) -> Result<Vec<Take>> {
         })
     };
     study.rows.iter().zip(recording_of).map(take).collect()
+}
+
+/// Virtual sensors, if the table gives the flexion of every joint from the pelvis out to each of them.
+fn samples_from_angles(table: &AngleTable, placements: Placements, seed: u64) -> Option<Vec<Sample>> {
+    let mut joints = placements.iter().flat_map(|placement| std::iter::successors(Some(placement), |at| at.proximal()));
+    let is_flexion = |angle: Angle| angle == Angle::PelvisTilt || angle.name().contains("flexion");
+    let flexion = |joint| Angle::ALL.into_iter().find(|&angle| angle.distal() == joint && is_flexion(angle));
+    joints.all(|joint| flexion(joint).is_some_and(|angle| table.always_gives(angle))).then_some(())?;
+    // Gaps in the table are filled, up to ten times its length.
+    let mut samples = virtual_samples(&table.animated(10 * table.rows.len())?, placements, VIRTUAL_RATE_HZ, seed);
+    samples.iter_mut().for_each(|sample| sample.time_s += table.times_s[0]);
+    Some(samples)
 }
 
 /// For each row, the first row that it is linked to through shared files.
@@ -169,9 +184,10 @@ fn load(row: &StudyRow) -> Result<Recording> {
 fn stretch_s(row: &StudyRow, recording: &Recording, placements: Placements) -> std::result::Result<(f64, f64), String> {
     let worn = recording.placements();
     if recording.simulated && recording.samples.is_empty() {
-        return Err(
-            "sensors cannot be simulated from a table of angles; name a sensor table in the sensors column".into()
-        );
+        return Err(format!(
+            "sensors cannot be simulated at {placements} from a table of angles that lacks pelvis_tilt or a flexion \
+             on the way to them; name a recording in the sensors column, or choose other --placements"
+        ));
     }
     if let Some(missing) = placements.iter().find(|&placement| !worn.contains(placement)) {
         return Err(format!(

@@ -4,6 +4,7 @@
 mod apdm;
 mod columns;
 mod merge;
+mod mvnx;
 mod opensense;
 mod placing;
 mod ximu3;
@@ -12,8 +13,10 @@ mod xsens;
 use std::path::{Path, PathBuf};
 
 use kinefold_models::Reading;
+pub(crate) use placing::plain_placement;
 
 use crate::format::{Format, extension};
+use crate::motion::check_rate;
 use crate::{Error, Import, Result, Samples};
 
 /// Each is held open while the kit picks among them.
@@ -49,19 +52,33 @@ impl Clock {
     const MICROSECONDS: Self = Self { ticks_per_s: Some(1e6), has_origin: false, ..Self::SECONDS };
 }
 
-pub(crate) fn open_file(path: &Path, format: Format, import: &Import) -> Result<Samples> {
-    let devices = match format {
-        Format::Xsens => vec![xsens::open(path)?],
-        Format::Ximu3 => vec![ximu3::open_beside(path)?],
-        Format::Apdm => apdm::open(path)?,
-        Format::OpenSense => opensense::open(path)?,
-        _ => return Err(Error::in_file(path, "this is a motion, with no sensors' readings; name a sensor recording")),
-    };
-    merge::merge(placing::place(path, devices, import.kit.as_ref())?, import.rate_hz)
+/// Opens the files or folders of a vendor's export as one recording. What is left out is logged as a warning.
+pub fn open_export(paths: &[&Path], import: &Import) -> Result<Samples> {
+    let first = paths.first().copied().unwrap_or(Path::new(""));
+    import.rate_hz.map(|rate_hz| check_rate(first, rate_hz)).transpose()?;
+    let mut devices: Vec<Device> = Vec::new();
+    for path in paths {
+        let refuse = |problem| Err(Error::in_file(path, problem));
+        let mut found = match Format::of(path)? {
+            _ if path.is_dir() => in_folder(path)?,
+            Format::Xsens => vec![xsens::open(path)?],
+            Format::Ximu3 => vec![ximu3::open_beside(path)?],
+            _ if paths.len() > 1 => return refuse("this is no export of one device; convert each recording alone"),
+            Format::Apdm => apdm::open(path)?,
+            Format::OpenSense => opensense::open(path)?,
+            Format::Mvnx => mvnx::open(path, import.rate_hz)?,
+            _ => return refuse("this is a motion, with no sensors' readings; name a sensor recording"),
+        };
+        // The files of an x-IMU3 all lead to the same device.
+        found.retain(|own| devices.iter().all(|other| other.path != own.path));
+        devices.extend(found);
+        check_count(path, devices.len())?;
+    }
+    merge::merge(placing::place(first, devices, import.kit.as_ref())?, import.rate_hz)
 }
 
-/// A folder with a file for each device, or with a folder for each as x-IMU3 logs have.
-pub(crate) fn open_folder(folder: &Path, import: &Import) -> Result<Samples> {
+/// A folder has a file for each device, or a folder for each as x-IMU3 logs have.
+fn in_folder(folder: &Path) -> Result<Vec<Device>> {
     let mut devices: Vec<Device> = ximu3::open(folder)?.into_iter().collect();
     for path in if devices.is_empty() { entries(folder)? } else { Vec::new() } {
         if path.is_dir() {
@@ -80,7 +97,7 @@ pub(crate) fn open_folder(folder: &Path, import: &Import) -> Result<Samples> {
         let kinds = "MT Manager, Movella DOT or x-IMU3";
         return Err(Error::in_file(folder, format!("the folder holds no {kinds} export; name the file itself")));
     }
-    merge::merge(placing::place(folder, devices, import.kit.as_ref())?, import.rate_hz)
+    Ok(devices)
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -25,6 +25,10 @@ const FILLERS: [&str; 7] = ["imu", "sensor", "udp", "tcp", "usb", "serial", "blu
 
 /// The placement that a name spells out, apart from numbers and ids: `LFemur`, `Left Lower Leg`, `tibia_l_imu`.
 pub(crate) fn plain_placement(name: &str) -> Option<Placement> {
+    // The MVN suit names its chest sensor after a vertebra.
+    if name == "T8" {
+        return Some(Placement::Chest);
+    }
     let is_telling = |word: &String| !word.contains(|c: char| c.is_ascii_digit()) && !FILLERS.contains(&word.as_str());
     let name: String = words(name).into_iter().filter(is_telling).collect();
     PARTS.iter().flat_map(|(left, parts)| parts.iter().map(move |part| (*left, part))).find_map(|(left, part)| {

@@ -46,12 +46,17 @@ fn zyx_angles(rotation: &Rotation) -> [f64; 3] {
 
 /// A segment's orientation in the rest pose, which faces +Z with the arms out and the palms down.
 fn bone_from_segment(segment: Segment) -> Rotation {
+    from_z_and_y(&Vector::y(), &Vector::x()) * t_pose_from_segment(segment)
+}
+
+/// The same facing +X, with Z up.
+pub(crate) fn t_pose_from_segment(segment: Segment) -> Rotation {
     let right = match if segment.is_left() { segment.mirrored() } else { segment } {
         Segment::UpperArmR => about_x(-FRAC_PI_2),
         Segment::ForearmR | Segment::HandR => about_x(-FRAC_PI_2) * about_z(FRAC_PI_2),
         _ => Rotation::identity(),
     };
-    from_z_and_y(&Vector::y(), &Vector::x()) * if segment.is_left() { mirror(&right) } else { right }
+    if segment.is_left() { mirror(&right) } else { right }
 }
 
 fn add_joint(text: &mut String, order: &mut Vec<Segment>, body: &Body, segment: Segment) {

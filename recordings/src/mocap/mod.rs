@@ -12,5 +12,6 @@ mod words;
 
 pub(crate) use acclaim::read_amc;
 pub(crate) use bvh::read_bvh;
+pub(crate) use bvh_writer::t_pose_from_segment;
 pub use bvh_writer::write_bvh;
-pub(crate) use retarget::retarget;
+pub(crate) use retarget::{aimed, retarget};

@@ -59,7 +59,7 @@ pub(crate) fn retarget(rig: &Rig) -> Result<Motion, String> {
 }
 
 /// `rotation`, swung by the shortest way until `reach` points along `target`.
-fn aimed(rotation: Rotation, reach: &Vector, target: &Vector) -> Rotation {
+pub(crate) fn aimed(rotation: Rotation, reach: &Vector, target: &Vector) -> Rotation {
     if reach.norm().min(target.norm()) < 1e-3 { rotation } else { between(&(rotation * reach), target) * rotation }
 }
 
