@@ -4,4 +4,6 @@
 mod awkward;
 mod errors;
 mod lab;
+mod sessions;
+mod stranger;
 mod workflow;

@@ -71,6 +71,40 @@ fn a_table_gives_a_row_for_each_instant_and_a_failure_loses_nothing() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_killed_recording_holds_what_was_shown_and_replays_the_same() {
+    use kinefold_recordings::SessionReader;
+    use kinefold_sensors::devices::WITMOTION;
+    use kinefold_sensors::{Emulator, play};
+
+    use crate::{Serving, Viewer};
+
+    let folder = tempfile::tempdir().unwrap();
+    write_leg_model(folder.path());
+    let [(thigh, thigh_source), (shank, shank_source)] = WORN.map(|placement| Emulator::new(placement, &WITMOTION));
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    runtime.spawn(async { play(&mut [thigh, shank], bent_knee()).await });
+    let sources = format!("thigh_l=witmotion:{} shank_l=witmotion:{}", thigh_source.link, shank_source.link);
+    let serving =
+        Serving::start(folder.path(), &format!("track --model leg.kfm --sensor {sources} --page --record s.mcap"));
+    let mut viewer = Viewer::connect(&serving);
+    while viewer.next_time_s() < 3.0 {}
+    drop(serving);
+
+    let session = SessionReader::open(&folder.path().join("s.mcap")).unwrap();
+    assert!(session.is_cut());
+    let knees = session
+        .estimates()
+        .map(Result::unwrap)
+        .map(|live| (live.time_s, live.angles[Angle::KneeFlexionL.index()].unwrap().degrees));
+    let (times_s, live): (Vec<f64>, Vec<String>) =
+        knees.map(|(time_s, degrees)| (time_s, format!("{degrees:.2}"))).unzip();
+    assert!(*times_s.last().unwrap() > 2.0);
+    let replayed = succeed(folder.path(), "track --model leg.kfm --input s.mcap");
+    assert_eq!(column(&replayed, "knee_flexion_l_deg")[..live.len()], live);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn live_sensors_are_tracked_past_an_unplugged_one_and_ctrl_c_keeps_the_output() {
     use kinefold_sensors::devices::WITMOTION;
     use kinefold_sensors::{Emulator, play};

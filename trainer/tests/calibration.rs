@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kinefold_models::rotation::{about_y, about_z};
 use kinefold_models::{
     Angle, AngleTable, Angles, Calibration, Motion, Placement, Placements, Posture, Preparation, Rotation, Sample,
-    Segment, Source, Truth, Vector,
+    Segment, Source, Task, Truth, Vector,
 };
 use kinefold_sensors::frames;
 use kinefold_tracker::{Calibrator, Tracker};
@@ -29,13 +29,20 @@ fn routine(seed: u64) -> Motion {
     held_at(motion, 0)
 }
 
-fn strapped(motion: &Motion, rate_hz: f64, seed: u64) -> Vec<Sample> {
+fn legs() -> Placements {
     use Placement::*;
+    Placements::from_iter([Pelvis, ThighL, ThighR, ShankL, ShankR])
+}
+
+fn strapped(motion: &Motion, rate_hz: f64, seed: u64) -> Vec<Sample> {
+    strapped_at(legs(), motion, rate_hz, seed)
+}
+
+fn strapped_at(placements: Placements, motion: &Motion, rate_hz: f64, seed: u64) -> Vec<Sample> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut any = || random.random_range(-3.0..3.0);
     let straps = Placement::ALL.map(|_| (Rotation::from_scaled_axis(Vector::from_fn(|_, _| any())), about_z(any())));
-    let mut samples =
-        virtual_samples(motion, Placements::from_iter([Pelvis, ThighL, ThighR, ShankL, ShankR]), rate_hz, seed);
+    let mut samples = virtual_samples(motion, placements, rate_hz, seed);
     for Sample { placement, reading, .. } in &mut samples {
         let (strap, north) = straps[placement.index()];
         reading.world_from_sensor = reading.world_from_sensor.map(|segment| north * segment * strap);
@@ -156,4 +163,102 @@ fn a_model_from_an_angle_table_measures_as_the_table_does_and_serves_other_strap
     let labels: Vec<_> = frames(other).map(|frame| tracker.step(&frame).unwrap().activity).collect();
     let unknown = labels.iter().filter(|&&label| label == kinefold_models::Activity::Unknown).count();
     assert!(unknown * 4 < labels.len(), "{unknown} of {} frames are unknown with other straps", labels.len());
+}
+
+fn one_take(seed: u64, activity: &str) -> Motion {
+    generated::takes(seed, 10.0).into_iter().find(|(name, _)| *name == activity).unwrap().1
+}
+
+#[test]
+fn says_when_the_wearer_never_kept_still_or_never_moved() {
+    let tasks = |samples: &[Sample]| -> Vec<Task> {
+        calibration(samples, Angles::default()).advice(legs()).map(|advice| advice.task).collect()
+    };
+    let samples = strapped(&routine(2), 60.0, 2);
+    let from = |time_s: f64| samples.partition_point(|sample| sample.time_s < time_s);
+    assert_eq!(tasks(&samples), []);
+    assert_eq!(tasks(&samples[from(4.0)..]), [Task::KeepStill]);
+    assert_eq!(tasks(&samples[..from(2.9)]), [Task::Move]);
+}
+
+#[test]
+fn a_shank_on_the_other_leg_is_noticed_and_nothing_else_is_blamed() {
+    let everything = Placements::from_iter(legs().iter().chain(Placements::paper().iter()));
+    for (activity, motion) in generated::takes(3, 10.0) {
+        let found = calibration(&strapped_at(everything, &held_at(motion, 0), 60.0, 3), Angles::default());
+        assert_eq!(found.swapped, Placements::default(), "{activity}");
+    }
+    let mut samples = strapped(&held_at(one_take(3, "walking"), 0), 60.0, 3);
+    let shanks = Placements::from_iter([Placement::ShankL, Placement::ShankR]);
+    samples
+        .iter_mut()
+        .filter(|sample| shanks.contains(sample.placement))
+        .for_each(|sample| sample.placement = sample.placement.mirrored());
+    let found = calibration(&samples, Angles::default());
+    assert!(shanks.iter().all(|shank| found.swapped.contains(shank)) && !found.covers(legs()), "{}", found.swapped);
+}
+
+/// Three elbow bends and three forward raises, from an elbow that rests at 10°.
+fn arm_exercises() -> Motion {
+    let pose = |frame: usize| {
+        let (mut angles, lift) = (Angles::default(), (frame as f64 * std::f64::consts::PI / 200.0).sin().powi(2));
+        let (elbow_deg, shoulder_deg) = if frame < 600 { (100.0, 8.0) } else { (15.0, 85.0) };
+        angles[Angle::ElbowFlexionR] = Some(10.0 + lift * elbow_deg);
+        angles[Angle::ShoulderFlexionR] = Some(lift * shoulder_deg);
+        angles[Angle::ForearmPronationR] = Some(90.0);
+        angles.pose()
+    };
+    let (poses, pelvis_m) = ((0..1200).map(pose).collect(), vec![Vector::z(); 1200]);
+    held_at(Motion { rate_hz: 100.0, body: kinefold_models::Body::typical(), poses, pelvis_m }, 0)
+}
+
+#[test]
+fn an_arm_strapped_at_random_is_measured_and_the_wrong_movements_leave_a_wide_band() {
+    let arm = Placements::from_iter([Placement::UpperArmR, Placement::ForearmR]);
+    let tracker = |motion: &Motion, samples: &[Sample]| {
+        let mut measured = Angles::default();
+        measured[Angle::ElbowFlexionR] = Some(Angle::ElbowFlexionR.degrees(&motion.poses[0]));
+        Tracker::prepared(None, &Preparation::calibrated(&measured, calibration(samples, measured)))
+    };
+    for seed in 1..4 {
+        let motion = arm_exercises();
+        let samples = strapped_at(arm, &motion, 60.0, seed);
+        let truth = |angle: Angle, at_s| angle.degrees(&motion.pose_at(at_s));
+        let error = error_deg(tracker(&motion, &samples), &samples, &[Angle::ElbowFlexionR], 0.0, truth);
+        assert!(error < 2.5, "{error} degrees");
+
+        let motion = held_at(one_take(seed, "clapping"), 0);
+        let samples = strapped_at(arm, &motion, 60.0, seed);
+        let mut tracker = tracker(&motion, &samples);
+        for frame in frames(samples) {
+            let elbow = tracker.step(&frame).unwrap().angles[Angle::ElbowFlexionR.index()].unwrap();
+            let miss_deg = elbow.degrees - Angle::ElbowFlexionR.degrees(&motion.pose_at(frame.time_s));
+            assert!(miss_deg.abs() < 3.0 * elbow.sd_degrees, "{miss_deg} degrees off with {elbow:?}");
+        }
+    }
+}
+
+#[test]
+fn a_wearer_with_other_straps_is_calibrated_live_and_the_rows_say_what_angles_count_from() {
+    let takes: Vec<_> = generated::takes(1, 8.0)
+        .into_iter()
+        .take(2)
+        .map(|(name, motion)| Take::simulated(name, "one", motion, legs(), 1))
+        .collect();
+    let model = Arc::new(train(&takes.iter().collect::<Vec<_>>(), &Options::default(), &|_| ()).unwrap().model);
+    let motion = routine(4);
+    let standing = |angle: Angle| (angle, angle.degrees(&motion.poses[0]));
+    let preparation =
+        Preparation { measured_deg: vec![standing(Angle::KneeFlexionL)], calibration: None, calibrates: true };
+    let tracker = || Tracker::prepared(Some(model.clone()), &preparation);
+    let samples = strapped(&motion, 60.0, 4);
+    let error =
+        error_deg(tracker(), &samples, &[Angle::KneeFlexionL], 9.0, |angle, at_s| angle.degrees(&motion.pose_at(at_s)));
+    assert!(error < 3.0, "{error} degrees");
+
+    let mut tracker = tracker();
+    let estimates: Vec<_> = frames(samples).map(|frame| *tracker.step(&frame).unwrap()).collect();
+    let last = estimates.last().unwrap();
+    assert!(!estimates[0].calibrated && last.calibrated);
+    assert_eq!(last.origin.to_string(), "the standing posture with measured knee_flexion_l");
 }

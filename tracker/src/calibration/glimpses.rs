@@ -37,7 +37,7 @@ impl Glimpse {
             up,
             tilting_rad_s,
             lift_m_s2: long.z,
- push_m_s2: sense.world_from_sensor.inverse_transform_vector(&middle),
+            push_m_s2: sense.world_from_sensor.inverse_transform_vector(&middle),
             lift_per_m: (tilting_rad_s - (up - sense.mean_up[2]) / span_s) / span_s,
             vault_m2_s4: sense.world_from_sensor.inverse_transform_vector(&(long * brief.z - brief * long.z)),
         }

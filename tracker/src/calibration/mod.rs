@@ -121,8 +121,7 @@ impl Calibrator {
             let is_arm = (Placement::UpperArmL..=Placement::HandR).contains(&placement);
             let may_pronate = is_arm && placement >= Placement::ForearmL;
             self.calibration.seats[placement.index()] = Some(Seat {
-                segment_from_sensor: pose[placement.segment()].inverse()
-                    * upright_from_sensor,
+                segment_from_sensor: pose[placement.segment()].inverse() * upright_from_sensor,
                 sd_rad: match posture {
                     _ if !held.contains(placement) => UNHELD_SD_RAD,
                     _ if is_arm => ARM_SD_RAD,

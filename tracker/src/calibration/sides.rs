@@ -39,14 +39,16 @@ impl View<'_> {
             product += first * second;
             squares = [squares[0] + first * first, squares[1] + second * second];
         }
-        let is_enough = squares.iter().zip(sizes).all(|(sum, size)| sum * self.glimpses.interval_s > ENOUGH_S * size * size);
+        let is_enough =
+            squares.iter().zip(sizes).all(|(sum, size)| sum * self.glimpses.interval_s > ENOUGH_S * size * size);
         is_enough.then(|| product / (squares[0] * squares[1]).sqrt())
     }
 
     /// For how long a knee between these sensors would have been bent backward.
     fn overstretched_s(&self, thigh: Placement, shank: Placement) -> f64 {
         let pitch_rad = |row: &Row, placement| self.vector(row, placement, |own| own.up).map(|up| up.x.atan2(up.z));
-        let knees_rad = self.glimpses.rows.iter().filter_map(|row| Some(pitch_rad(row, thigh)? - pitch_rad(row, shank)?));
+        let knees_rad =
+            self.glimpses.rows.iter().filter_map(|row| Some(pitch_rad(row, thigh)? - pitch_rad(row, shank)?));
         knees_rad.filter(|&knee_rad| knee_rad < -OVERSTRETCHED_RAD).count() as f64 * self.glimpses.interval_s
     }
 }
@@ -59,8 +61,10 @@ pub fn swapped(glimpses: &Glimpses, upright_from_sensor: &Uprights, is_standing:
     let leftward = |row: &Row, placement| view.vector(row, placement, |own| own.push_m_s2).map(|push| push.y);
 
     // The body falls toward the leg that is swinging forward or has just landed.
-    let thighs = view.correlation([0.3, 0.5], |row| lean(row, ThighL).zip(Some(leftward(row, ThighL)? + leftward(row, ThighR)?)));
-    let shanks = view.correlation([1.5, 0.2], |row| view.lead(row, ShankL, |own| own.tilting_rad_s).zip(leftward(row, Pelvis)));
+    let thighs = view
+        .correlation([0.3, 0.5], |row| lean(row, ThighL).zip(Some(leftward(row, ThighL)? + leftward(row, ThighR)?)));
+    let shanks =
+        view.correlation([1.5, 0.2], |row| view.lead(row, ShankL, |own| own.tilting_rad_s).zip(leftward(row, Pelvis)));
     // A thigh over the other leg's shank makes a knee that bends backward.
     let as_worn_s = view.overstretched_s(ThighL, ShankL) + view.overstretched_s(ThighR, ShankR);
     let crossed_s = view.overstretched_s(ThighL, ShankR) + view.overstretched_s(ThighR, ShankL);
@@ -72,8 +76,16 @@ pub fn swapped(glimpses: &Glimpses, upright_from_sensor: &Uprights, is_standing:
     };
 
     let mut wrong = Placements::default();
-    let mut mark = |left: Placement| [left, left.mirrored()].into_iter().filter(|at| upright_from_sensor[at.index()].is_some()).for_each(|at| wrong.insert(at));
-    [(ThighL, thighs), (ShankL, shanks)].into_iter().filter(|(_, verdict)| *verdict == Some(true)).for_each(|(left, _)| mark(left));
+    let mut mark = |left: Placement| {
+        [left, left.mirrored()]
+            .into_iter()
+            .filter(|at| upright_from_sensor[at.index()].is_some())
+            .for_each(|at| wrong.insert(at))
+    };
+    [(ThighL, thighs), (ShankL, shanks)]
+        .into_iter()
+        .filter(|(_, verdict)| *verdict == Some(true))
+        .for_each(|(left, _)| mark(left));
 
     // A walker's arm swings with the other side's leg.
     let (leg, verdict) = if thighs.is_some() { (ThighL, thighs) } else { (ShankL, shanks) };
