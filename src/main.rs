@@ -6,6 +6,7 @@ mod ending;
 mod evaluate;
 mod preparation;
 mod progress;
+mod sensors;
 mod track;
 mod train;
 
@@ -22,6 +23,7 @@ enum Command {
     Track(track::Arguments),
     Evaluate(evaluate::Arguments),
     Convert(convert::Arguments),
+    Sensors(sensors::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Convert(arguments) => convert::run(arguments),
         Command::Track(arguments) => track::run(arguments),
+        Command::Sensors(arguments) => sensors::run(arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,104 +1,211 @@
-//! Reads one sensor for as long as the session lasts, through silence and unplugging.
+//! Keeps one link alive for as long as the session lasts, through wrong baud rates, silence and unplugging.
 
 use std::time::Duration;
 
-use kinefold_models::{Placement, Sample};
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep, timeout_at};
-use tokio_serial::SerialPortBuilderExt;
+use tokio::sync::watch;
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
-use crate::clock::Clock;
-use crate::{Device, Link, State, Status};
+use crate::devices::{Codec, Command, Decoded, Situation};
+use crate::outlet::Outlet;
+use crate::transport::{Event, Transport};
+use crate::{Device, State};
 
-/// A link with no reading for this long is reported and opened afresh. It spans several readings at 10 Hz.
-const PATIENCE: Duration = Duration::from_millis(600);
+/// A link with no reading for this long is reported. It spans several readings at 10 Hz.
+const PATIENCE_S: f64 = 0.6;
+/// Bytes that give no reading in this time never will.
+const DECODING_S: f64 = 0.35;
+/// More than a sensor leaves behind when it dies in mid-reading.
+const NOISE_BYTES: usize = 64;
+/// After this long with no reading and no command, a link is closed and opened afresh.
+const REOPEN_S: f64 = 2.0;
+/// The same for a link whose readings are frozen, or whose commands never end.
+const STUCK_S: f64 = 10.0;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-
-/// A sample, and the period of its sensor in seconds.
-pub(crate) type Arrival = (Sample, f64);
+const TICK: Duration = Duration::from_millis(25);
 
 pub(crate) struct Driver {
-    pub placement: Placement,
     pub device: &'static Device,
     /// Time zero on the shared clock.
     pub epoch: Instant,
-    pub clock: Clock,
-    pub arrivals: mpsc::Sender<Arrival>,
-    pub board: watch::Sender<Vec<Status>>,
+    pub transport: Transport,
+    pub outlet: Outlet,
+    /// Its sender is dropped to end the driver.
+    pub stop: watch::Receiver<()>,
+}
+
+enum Next {
+    BaudRate,
+    Reopen,
+    Unplugged(String),
+    Stop,
 }
 
 impl Driver {
-    pub async fn run(mut self, mut link: Link) {
-        let mut baud_rates = self.device.baud_rates.iter().copied().cycle().peekable();
-        while let Some(&baud_rate) = baud_rates.peek() {
-            let state = match &mut link {
-                Link::Pipe(pipe) => self.read(pipe).await,
-                // Some USB boards send nothing until DTR is raised.
-                Link::Serial(name) => {
-                    match tokio_serial::new(&*name, baud_rate).dtr_on_open(true).open_native_async() {
-                        Ok(port) => self.read(port).await,
-                        Err(error) => State::Unplugged(error.to_string()),
-                    }
-                }
-            };
-            let pause = matches!(state, State::Unplugged(_));
-            // A wrong baud rate gives noise or nothing; one that has worked is given up only for noise.
-            if state == State::Garbled || (state == State::Silent && self.clock.period_s().is_none()) {
-                baud_rates.next();
-            }
-            self.report(state);
-            if pause {
-                sleep(RETRY_PAUSE).await;
-            }
-        }
-    }
-
-    /// Passes readings on until they stop, and says why they did.
-    async fn read(&mut self, mut port: impl AsyncRead + Unpin) -> State {
-        let (mut codec, mut bytes, mut readings) = ((self.device.codec)(), [0; 4096], Vec::new());
-        let (mut deadline, mut undecoded) = (Instant::now() + PATIENCE, 0);
+    pub async fn run(mut self) {
+        let mut baud = BaudSearch::new(self.device.serial.as_ref().map_or(&[], |serial| serial.baud_rates));
         loop {
-            let count = match timeout_at(deadline, port.read(&mut bytes)).await {
-                // A sensor that dies in mid-reading leaves a few bytes behind.
-                Err(_) => return if undecoded > 64 { State::Garbled } else { State::Silent },
-                Ok(Err(error)) => return State::Unplugged(error.to_string()),
-                Ok(Ok(0)) => return State::Unplugged("the port was closed".into()),
-                Ok(Ok(count)) => count,
+            let opened = tokio::select! {
+                opened = self.transport.open(baud.rate) => opened,
+                _ = self.stop.changed() => break,
             };
-            let now = Instant::now();
-            undecoded += count;
-            codec.decode(&bytes[..count], &mut readings);
-            if readings.is_empty() {
-                continue;
+            let next = match opened {
+                Ok(()) => self.converse(&mut baud).await,
+                Err(cause) => Next::Unplugged(cause),
+            };
+            match next {
+                Next::BaudRate => baud.advance(),
+                Next::Reopen => self.transport.close().await,
+                Next::Unplugged(cause) => {
+                    self.outlet.report(&State::Unplugged(cause), self.now_s());
+                    self.transport.close().await;
+                    // What is plugged in next may be set otherwise.
+                    baud.trusted = false;
+                    sleep(RETRY_PAUSE).await;
+                }
+                Next::Stop => break,
             }
-            (deadline, undecoded) = (now + PATIENCE, 0);
-            let stamps = self.clock.stamp((now - self.epoch).as_secs_f64(), readings.len());
-            let period_s = self.clock.period_s();
-            if let Some(period_s) = period_s {
-                self.report(State::Streaming { rate_hz: 1.0 / period_s });
+        }
+        self.outlet.finish();
+        self.transport.close().await;
+    }
+
+    fn now_s(&self) -> f64 {
+        self.epoch.elapsed().as_secs_f64()
+    }
+
+    /// Passes readings on and commands back, until the link needs something done.
+    async fn converse(&mut self, baud: &mut BaudSearch) -> Next {
+        let wired = !self.transport.is_bluetooth();
+        let (mut codec, mut ticks) = ((self.device.codec)(), interval(TICK));
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        let mut times = Times::new(self.now_s());
+        self.outlet.restart(wired);
+        let next = loop {
+            let event = tokio::select! {
+                biased;
+                _ = self.stop.changed() => break Next::Stop,
+                event = self.transport.receive() => Some(event),
+                _ = ticks.tick() => None,
+            };
+            let (now_s, mut decoded) = (self.now_s(), Decoded::default());
+            match event {
+                Some(Event::Bytes(bytes)) => {
+                    times.hear(bytes.len(), now_s);
+                    codec.decode(&bytes, &mut decoded);
+                }
+                Some(Event::Value(characteristic, value)) => {
+                    // Answers to commands are no noise.
+                    times.hear(if times.commanded_s.is_some() { value.len() } else { 0 }, now_s);
+                    codec.decode_value(characteristic, &value, &mut decoded);
+                }
+                Some(Event::Done) => times.commanded_s = Some(now_s),
+                Some(Event::Lost(cause)) => break Next::Unplugged(cause),
+                None if now_s - times.bytes_s > DECODING_S => codec.flush(&mut decoded),
+                None => {}
             }
-            for (time_s, reading) in stamps.zip(readings.drain(..)) {
-                // Microseconds are finer than any link, and keep tables readable.
-                let sample = Sample { time_s: (time_s * 1e6).round() / 1e6, placement: self.placement, reading };
-                // The receiver goes only with this task.
-                let _ = self.arrivals.send((sample, period_s.unwrap_or(0.0))).await;
+            if !decoded.measurements.is_empty() || decoded.unsupported.is_some() {
+                times.reading_s = times.bytes_s;
+                decoded.understood = true;
             }
+            if decoded.understood {
+                times.noise = None;
+                baud.confirm();
+            }
+            self.outlet.deliver(decoded, times.bytes_s, now_s).await;
+            self.command(&mut *codec, &mut times, baud, now_s);
+            if let Some(next) = self.judge(&times, baud, now_s) {
+                break next;
+            }
+        };
+        let mut decoded = Decoded::default();
+        codec.flush(&mut decoded);
+        self.outlet.deliver(decoded, times.bytes_s, self.now_s()).await;
+        next
+    }
+
+    fn command(&mut self, codec: &mut dyn Codec, times: &mut Times, baud: &mut BaudSearch, now_s: f64) {
+        let Some(commanded_s) = times.commanded_s else { return };
+        let (rate_hz, loss) = self.outlet.rate_and_loss();
+        let baud_rate = (!self.transport.is_bluetooth()).then_some(baud.rate);
+        match codec.command(&Situation { idle_s: now_s - commanded_s, baud_rate, rate_hz, loss }) {
+            Some(Command::ExpectBaudRate(rate)) => baud.expected = Some(rate),
+            Some(command) => times.commanded_s = (!self.transport.perform(command)).then_some(now_s),
+            None => {}
         }
     }
 
-    fn report(&self, state: State) {
-        self.board.send_if_modified(|board| {
-            let Some(status) = board.iter_mut().find(|status| status.placement == self.placement) else { return false };
-            let before = std::mem::replace(&mut status.state, state);
-            let changed = before.name() != status.state.name();
-            match status.state {
-                _ if !changed => {}
-                State::Streaming { .. } if before == State::Connecting => {}
-                State::Streaming { .. } => tracing::info!("{status}"),
-                _ => tracing::warn!("{status}"),
-            }
-            changed
-        });
+    /// Reports a link that gives no readings, and says when to try something else.
+    fn judge(&mut self, times: &Times, baud: &BaudSearch, now_s: f64) -> Option<Next> {
+        let (quiet_s, wired) = (now_s - times.reading_s, !self.transport.is_bluetooth());
+        if baud.expected.is_some() && quiet_s > DECODING_S {
+            return Some(Next::BaudRate);
+        }
+        if self.outlet.frozen_since_s().is_some_and(|since_s| now_s - since_s.max(times.opened_s) > STUCK_S) {
+            return Some(Next::Reopen);
+        }
+        let garbled = times.noise.is_some_and(|(_, bytes)| bytes > NOISE_BYTES);
+        let decoding = times.noise.is_some_and(|(since_s, _)| now_s - since_s < DECODING_S);
+        let idle_s = quiet_s.min(times.commanded_s.map_or(0.0, |commanded_s| now_s - commanded_s));
+        let starting = !wired && times.reading_s == times.opened_s && idle_s < 2.0 * PATIENCE_S && quiet_s < STUCK_S;
+        if decoding || starting || (quiet_s < PATIENCE_S && !(garbled && !baud.trusted)) {
+            return None;
+        }
+        self.outlet.report(if garbled { &State::Garbled } else { &State::Silent }, now_s);
+        // A wrong baud rate gives noise or nothing; one that has worked is given up only for noise.
+        if wired && (garbled || !baud.trusted) {
+            return Some(Next::BaudRate);
+        }
+        (idle_s > REOPEN_S || quiet_s > STUCK_S).then_some(Next::Reopen)
+    }
+}
+
+/// When things last happened on one connection.
+struct Times {
+    opened_s: f64,
+    bytes_s: f64,
+    reading_s: f64,
+    /// `None` while a command is under way.
+    commanded_s: Option<f64>,
+    /// Since when bytes have come that were not understood, and how many.
+    noise: Option<(f64, usize)>,
+}
+
+impl Times {
+    fn new(now_s: f64) -> Self {
+        Self { opened_s: now_s, bytes_s: now_s, reading_s: now_s, commanded_s: Some(now_s), noise: None }
+    }
+
+    fn hear(&mut self, count: usize, now_s: f64) {
+        let (since_s, bytes) = self.noise.filter(|_| now_s - self.bytes_s < PATIENCE_S).unwrap_or((now_s, 0));
+        (self.noise, self.bytes_s) = (Some((since_s, bytes + count)), now_s);
+    }
+}
+
+/// Which baud rate to try.
+struct BaudSearch {
+    rate: u32,
+    others: std::iter::Cycle<std::slice::Iter<'static, u32>>,
+    /// The last one that worked. It gets every second try.
+    worked: Option<u32>,
+    /// Whether silence is the sensor's own, and no sign of a wrong rate.
+    trusted: bool,
+    /// The one that the sensor was told to change to.
+    expected: Option<u32>,
+}
+
+impl BaudSearch {
+    fn new(rates: &'static [u32]) -> Self {
+        let mut others = rates.iter().cycle();
+        Self { rate: others.next().copied().unwrap_or(0), others, worked: None, trusted: false, expected: None }
+    }
+
+    fn confirm(&mut self) {
+        (self.worked, self.trusted) = (Some(self.rate), true);
+    }
+
+    fn advance(&mut self) {
+        let known = self.expected.take().or(self.worked.filter(|&worked| worked != self.rate));
+        self.rate = known.or_else(|| self.others.next().copied()).unwrap_or(self.rate);
+        self.trusted = false;
     }
 }

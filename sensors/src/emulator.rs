@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use kinefold_models::{Placement, Reading, Sample};
+use kinefold_models::{Placement, Sample};
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, sleep_until};
 
@@ -37,9 +37,11 @@ impl Emulator {
         (Self { placement, device, wire }, Source { placement, device, link })
     }
 
-    /// Sends a reading as the device would.
-    pub fn send(&mut self, reading: &Reading) {
-        self.send_bytes(&(self.device.encode)(reading));
+    /// Sends a sample as the device would on a cable.
+    pub fn send(&mut self, sample: &Sample) {
+        if let Some(serial) = &self.device.serial {
+            self.send_bytes(&(serial.encode)(sample));
+        }
     }
 
     /// Sends any bytes. As on a real line it never waits: what nobody reads is lost.
@@ -57,7 +59,7 @@ pub async fn play(emulators: &mut [Emulator], samples: impl IntoIterator<Item = 
             sleep_until(due).await;
         }
         if let Some(emulator) = emulators.iter_mut().find(|emulator| emulator.placement == sample.placement) {
-            emulator.send(&sample.reading);
+            emulator.send(&sample);
         }
     }
 }

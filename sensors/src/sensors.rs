@@ -1,15 +1,19 @@
 //! All the sensors of a session as one stream of samples.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use kinefold_models::Sample;
+use kinefold_models::{Placement, Sample};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use crate::clock::Clock;
-use crate::driver::{Arrival, Driver};
-use crate::merge::Merge;
+use crate::devices::TABLE;
+use crate::driver::Driver;
+use crate::health::Health;
+use crate::merge::{Arrival, Merge};
+use crate::outlet::Outlet;
+use crate::transport::Transport;
 use crate::{Link, Source, SourceError, State, Status, StatusBoard};
 
 /// Samples that may queue between the drivers and the reader: over a second of fifteen sensors at 200 Hz.
@@ -21,36 +25,38 @@ pub struct Sensors {
     arrivals: mpsc::Receiver<Arrival>,
     merge: Merge,
     board: StatusBoard,
-    drivers: JoinSet<()>,
+    /// Dropping it asks the drivers to end.
+    stop: Option<watch::Sender<()>>,
+    _drivers: JoinSet<()>,
 }
 
 impl Sensors {
     /// Starts reading, inside a tokio runtime. Sample times count from now.
     pub fn start(sources: Vec<Source>) -> Result<Self, SourceError> {
-        for (at, source) in sources.iter().enumerate() {
-            for other in &sources[..at] {
-                match (&source.link, &other.link) {
-                    _ if source.placement == other.placement => Err(SourceError::SharedPlacement(source.placement))?,
-                    (Link::Serial(port), Link::Serial(taken)) if port == taken => {
-                        Err(SourceError::SharedPort(port.clone()))?
-                    }
-                    _ => {}
-                }
-            }
-        }
+        Self::start_with(sources, true)
+    }
+
+    /// The same, with changes of state logged only if `announced`.
+    pub(crate) fn start_with(sources: Vec<Source>, announced: bool) -> Result<Self, SourceError> {
         let connecting = |source: &Source| Status {
             placement: source.placement,
             address: source.link.to_string(),
             state: State::Connecting,
+            loss: None,
+            battery_percent: None,
+            advice: None,
         };
         let (reports, board) = watch::channel(sources.iter().map(connecting).collect());
-        let (sender, arrivals) = mpsc::channel(QUEUE);
-        let (epoch, mut drivers) = (Instant::now(), JoinSet::new());
-        for Source { placement, device, link } in sources {
-            let (arrivals, board) = (sender.clone(), reports.clone());
-            drivers.spawn(Driver { placement, device, epoch, clock: Clock::default(), arrivals, board }.run(link));
+        let links = by_link(sources)?;
+        let ((sender, arrivals), stop) = (mpsc::channel(QUEUE), watch::Sender::new(()));
+        let (epoch, alone, turn, mut drivers) = (Instant::now(), links.len() == 1, Arc::default(), JoinSet::new());
+        for (Source { device, link, .. }, placements) in links {
+            let watch = |placement| Health::new(placement, device, reports.clone(), announced);
+            let outlet = Outlet::new(placements.into_iter().map(watch).collect(), alone, sender.clone());
+            let transport = Transport::new(link, device, &turn);
+            drivers.spawn(Driver { device, epoch, transport, outlet, stop: stop.subscribe() }.run());
         }
-        Ok(Self { epoch, arrivals, merge: Merge::default(), board, drivers })
+        Ok(Self { epoch, arrivals, merge: Merge::default(), board, stop: Some(stop), _drivers: drivers })
     }
 
     /// How each sensor is doing, from now on.
@@ -74,13 +80,33 @@ impl Sensors {
                     }
                 }
             };
-            let Some((sample, period_s)) = arrival else { return self.merge.pop(f64::INFINITY) };
-            self.merge.push(sample, period_s, self.epoch.elapsed().as_secs_f64());
+            let Some(arrival) = arrival else { return self.merge.pop(f64::INFINITY) };
+            self.merge.push(arrival);
         }
     }
 
-    /// Closes the ports. Samples that have already arrived are still given out.
+    /// Closes the links. Samples that have already arrived are still given out.
     pub fn stop(&mut self) {
-        self.drivers.abort_all();
+        self.stop = None;
     }
+}
+
+/// One source for each link, with every placement that it carries. Only table rows say whose they are.
+fn by_link(sources: Vec<Source>) -> Result<Vec<(Source, Vec<Placement>)>, SourceError> {
+    let mut links: Vec<(Source, Vec<Placement>)> = Vec::new();
+    for source in sources {
+        let (placement, address) = (source.placement, source.link.to_string());
+        if links.iter().any(|(_, placements)| placements.contains(&placement)) {
+            return Err(SourceError::SharedPlacement(placement));
+        }
+        let shared = |other: &Source| !matches!(other.link, Link::Pipe(_)) && other.link.to_string() == address;
+        match links.iter_mut().find(|(other, _)| shared(other)) {
+            None => links.push((source, vec![placement])),
+            Some((other, placements)) if [other.device.name, source.device.name] == [TABLE.name; 2] => {
+                placements.push(placement);
+            }
+            Some(_) => return Err(SourceError::SharedPort(address)),
+        }
+    }
+    Ok(links)
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use kinefold_models::Placement;
 use tokio::sync::watch;
 
+use crate::source::is_bluetooth;
+
 /// The state of the link to one sensor.
 #[derive(Debug, Clone, PartialEq)]
 pub enum State {
@@ -19,6 +21,10 @@ pub enum State {
     Silent,
     /// Bytes arrive, but they are not this device's.
     Garbled,
+    /// Readings arrive, but they have stopped changing, which a working sensor's never do.
+    Frozen,
+    /// It is a model that cannot be used, for this reason.
+    Unsupported(String),
     /// The port cannot be opened or was closed, for this reason.
     Unplugged(String),
 }
@@ -31,6 +37,8 @@ impl State {
             Self::Streaming { .. } => "streaming",
             Self::Silent => "silent",
             Self::Garbled => "garbled",
+            Self::Frozen => "frozen",
+            Self::Unsupported(_) => "unsupported",
             Self::Unplugged(_) => "unplugged",
         }
     }
@@ -41,10 +49,16 @@ impl State {
 pub struct Status {
     /// Where it is worn.
     pub placement: Placement,
-    /// Its port.
+    /// Its port or Bluetooth address.
     pub address: String,
     /// How it is doing.
     pub state: State,
+    /// The share of its readings lost in the last seconds, where that can be told.
+    pub loss: Option<f64>,
+    /// The charge left, if it says.
+    pub battery_percent: Option<u8>,
+    /// What is amiss although it streams, and the remedy.
+    pub advice: Option<String>,
 }
 
 impl fmt::Display for Status {
@@ -52,7 +66,18 @@ impl fmt::Display for Status {
         write!(formatter, "the {} sensor on {} ", self.placement, self.address)?;
         match &self.state {
             State::Connecting => write!(formatter, "has sent nothing yet"),
-            State::Streaming { .. } => write!(formatter, "is sending"),
+            State::Streaming { rate_hz } => {
+                write!(formatter, "is sending at {rate_hz:.0} Hz")?;
+                self.loss.map_or(Ok(()), |loss| write!(formatter, ", {:.0} % lost", loss * 100.0))?;
+                self.battery_percent.map_or(Ok(()), |percent| write!(formatter, ", battery {percent} %"))?;
+                self.advice.as_ref().map_or(Ok(()), |advice| write!(formatter, "; {advice}"))
+            }
+            State::Frozen => write!(formatter, "repeats one reading; switch it off and on"),
+            State::Unsupported(reason) => write!(formatter, "is not supported: {reason}"),
+            State::Unplugged(cause) if is_bluetooth(&self.address) => write!(
+                formatter,
+                "cannot be reached ({cause}); check that it is on and near, and that no phone is connected to it"
+            ),
             State::Silent => write!(formatter, "is silent; check that it is switched on and charged"),
             State::Garbled => write!(formatter, "sends bytes that make no sense; check the device's name"),
             State::Unplugged(cause) => write!(
@@ -63,5 +88,6 @@ impl fmt::Display for Status {
     }
 }
 
-/// The latest status of every sensor, in the order of their sources.
+/// The latest status of every sensor, in the order of their sources. It wakes its readers when a state or advice
+/// changes; rate, loss and battery are kept up to date quietly.
 pub type StatusBoard = watch::Receiver<Vec<Status>>;

@@ -1,0 +1,104 @@
+//! Turns one link's readings into samples: whose they are, and when they were taken.
+
+use kinefold_models::{Placements, Sample};
+use tokio::sync::mpsc;
+
+use crate::State;
+use crate::clock::{DeviceClock, RhythmClock};
+use crate::devices::{Decoded, Measurement};
+use crate::health::Health;
+use crate::merge::Arrival;
+
+/// How long other sensors wait for a late reading on a cable, and by radio, where gaps of 0.24 s have been recorded.
+const WIRED_HOLD_S: f64 = 0.1;
+const RADIO_HOLD_S: f64 = 0.25;
+/// So many rows in a row under one name show that a port carries one sensor.
+const LONE_ROWS: usize = 5;
+
+pub(crate) struct Outlet {
+    /// The sensors on this link; never empty.
+    sensors: Vec<Health>,
+    device_clock: DeviceClock,
+    rhythm_clock: RhythmClock,
+    hold_s: f64,
+    /// The placements that the link's readings have named.
+    named: Placements,
+    /// The first readings under a name that no source has; `None` once it is settled whose they are.
+    strangers: Option<Vec<Measurement>>,
+    arrivals: mpsc::Sender<Arrival>,
+}
+
+impl Outlet {
+    /// The link is `alone` if the session has no other.
+    pub fn new(sensors: Vec<Health>, alone: bool, arrivals: mpsc::Sender<Arrival>) -> Self {
+        let (device_clock, rhythm_clock) = (DeviceClock::new(alone), RhythmClock::default());
+        let (named, strangers) = (Placements::default(), Some(Vec::new()));
+        Self { sensors, device_clock, rhythm_clock, hold_s: WIRED_HOLD_S, named, strangers, arrivals }
+    }
+
+    /// Begins a new connection.
+    pub fn restart(&mut self, wired: bool) {
+        self.hold_s = if wired { WIRED_HOLD_S } else { RADIO_HOLD_S };
+        self.device_clock.restart();
+        self.sensors.iter_mut().for_each(Health::restart);
+    }
+
+    pub async fn deliver(&mut self, decoded: Decoded, arrival_s: f64, now_s: f64) {
+        if let Some(reason) = decoded.unsupported {
+            self.report(&State::Unsupported(reason.into()), now_s);
+        }
+        self.sensors[0].battery_percent = decoded.battery_percent.or(self.sensors[0].battery_percent);
+        let mut owned = Vec::new();
+        decoded.measurements.into_iter().for_each(|measurement| self.route(measurement, &mut owned));
+        let untimed = owned.iter().filter(|(_, measurement)| measurement.device_time_s.is_none()).count();
+        let mut rhythm = (untimed > 0).then(|| self.rhythm_clock.stamp(arrival_s, untimed)).into_iter().flatten();
+        let newest_s = owned.iter().rev().find_map(|(_, measurement)| measurement.device_time_s).unwrap_or(0.0);
+        for (owner, Measurement { device_time_s, reading, .. }) in owned {
+            let sensor = &mut self.sensors[owner];
+            // A clock that stands still or steps back tells nothing.
+            if device_time_s.is_some() && device_time_s <= std::mem::replace(&mut sensor.device_time_s, device_time_s) {
+                self.device_clock.restart();
+            }
+            let stamp_s = device_time_s.map(|device_s| self.device_clock.stamp(device_s, newest_s, arrival_s));
+            let shows_loss = stamp_s.is_some() || self.rhythm_clock.is_punctual();
+            let time_s = sensor.hear(stamp_s.or_else(|| rhythm.next()).unwrap_or(arrival_s), reading, shows_loss, now_s);
+            let (sample, period_s) = (Sample { time_s, placement: sensor.placement, reading }, sensor.period_s());
+            let overdue_s = arrival_s + period_s.min(self.hold_s) + self.hold_s;
+            // The receiver goes only with this task.
+            let _ = self.arrivals.send(Arrival { sample, period_s, overdue_s }).await;
+        }
+        if self.named.len() > 1 {
+            self.sensors.iter_mut().for_each(|sensor| sensor.miss_if_quiet(now_s));
+        }
+    }
+
+    /// A row belongs to the source that it names. A board with one sensor belongs to its source whatever it calls itself.
+    fn route(&mut self, measurement: Measurement, owned: &mut Vec<(usize, Measurement)>) {
+        let Some(name) = measurement.placement else { return owned.push((0, measurement)) };
+        self.named.insert(name);
+        match (self.sensors.iter().position(|sensor| sensor.placement == name), &mut self.strangers) {
+            (Some(owner), _) => owned.push((owner, measurement)),
+            _ if self.named.len() > 1 || self.sensors.len() > 1 => {}
+            (None, Some(held)) if held.len() < LONE_ROWS => held.push(measurement),
+            (None, held) => owned.extend(held.take().into_iter().flatten().chain([measurement]).map(|row| (0, row))),
+        }
+    }
+
+    /// Gives every sensor on the link this state.
+    pub fn report(&mut self, state: &State, now_s: f64) {
+        self.sensors.iter_mut().for_each(|sensor| sensor.report(state.clone(), now_s));
+    }
+
+    pub fn rate_and_loss(&self) -> (Option<f64>, Option<f64>) {
+        self.sensors[0].rate_and_loss()
+    }
+
+    /// Since when every sensor on the link has been frozen.
+    pub fn frozen_since_s(&self) -> Option<f64> {
+        self.sensors.iter().try_fold(0.0, |latest_s, sensor| Some(sensor.frozen_since_s()?.max(latest_s)))
+    }
+
+    pub fn finish(&mut self) {
+        self.sensors.iter_mut().for_each(Health::announce);
+    }
+}
