@@ -11,7 +11,7 @@ use kinefold_pipeline::{Error, Recorder, Session};
 use kinefold_recordings::{
     Import, PoseTableWriter, SessionHeader, SessionReader, is_session, open_samples, read_kit, read_model,
 };
-use kinefold_sensors::{Sensors, Source};
+use kinefold_sensors::Sensors;
 use kinefold_tracker::Tracker;
 
 use crate::ending;
@@ -23,7 +23,7 @@ use crate::preparation::{Calibrating, Coach};
   kinefold track --model model.kfm --input sensors.csv --output pose.csv
   kinefold track --input export/ --kit kit.csv --calibrate-from export/ --output pose.csv
   kinefold track --model model.kfm --sensor shank_l=witmotion:/dev/ttyUSB0 --page --record monday.mcap")]
-#[command(group = clap::ArgGroup::new("source").required(true))]
+#[command(group = clap::ArgGroup::new("source").required(true).multiple(true))]
 pub struct Arguments {
     /// The motion model; without one, the rows hold only the joints between sensors
     #[arg(long, value_name = "MODEL.kfm")]
@@ -32,10 +32,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", group = "source")]
     input: Option<PathBuf>,
     /// A live sensor as PLACEMENT=DEVICE:ADDRESS, such as shank_l=witmotion:/dev/ttyUSB0
-    #[arg(long, value_name = "SOURCE", num_args = 1.., group = "source")]
+    #[arg(long, value_name = "SOURCE", num_args = 1.., group = "source", conflicts_with = "input")]
     sensor: Vec<String>,
-    /// Which device sat where: a table with the columns placement,id
-    #[arg(long, value_name = "FILE")]
+    /// Which sensor is worn where: the live sensors to track or, with --input, the devices of an export
+    #[arg(long, value_name = "FILE", group = "source")]
     kit: Option<PathBuf>,
     /// The sample rate of an export that states none
     #[arg(long, value_name = "HZ")]
@@ -103,7 +103,12 @@ fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<(Se
     let preparation = arguments.calibrating.preparation(model.is_some(), recorded, &arguments.import()?)?;
     let mut session = Session::new(Tracker::prepared(model.clone(), &preparation));
     if let Some(output) = &arguments.output {
-        let mut inputs = arguments.input.iter().chain(&arguments.model).chain(&arguments.calibrating.calibrate_from);
+        let mut inputs = arguments
+            .input
+            .iter()
+            .chain(&arguments.model)
+            .chain(&arguments.kit)
+            .chain(&arguments.calibrating.calibrate_from);
         if let Ok(existing) = output.canonicalize()
             && inputs.any(|read| read.canonicalize().is_ok_and(|read| read == existing))
         {
@@ -138,8 +143,7 @@ async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<Motio
 }
 
 async fn track_sensors(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<()> {
-    let parse = |text: &String| text.parse::<Source>().with_context(|| format!("cannot use --sensor {text}"));
-    let sources = arguments.sensor.iter().map(parse).collect::<Result<_>>()?;
+    let sources = crate::sensors::sources(arguments.kit.as_deref(), &arguments.sensor)?;
     let (mut session, recorder) = session(arguments, model.clone())?;
     let sensors = Sensors::start(sources)?;
     if let Some(mut recorder) = recorder {

@@ -25,7 +25,17 @@
  * @property {Particle[]} particles
  */
 
-/** @typedef {{placement: string, state: string, rate_hz: number | null, sentence: string}} Sensor */
+/**
+ * @typedef {object} Sensor
+ * @property {string} placement
+ * @property {string} state
+ * @property {number | null} rate_hz
+ * @property {number | null} loss
+ * @property {number | null} battery_percent
+ * @property {string | null} advice
+ * @property {string} sentence
+ */
+
 /** @typedef {{type: "sensors", sensors: Sensor[]}} Sensors */
 
 /**

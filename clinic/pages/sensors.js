@@ -9,10 +9,14 @@ import { element, words } from "./dom.js";
  * @param {Sensor[]} sensors
  */
 export function showSensors(list, sensors) {
-  const rows = sensors.map(({ placement, state, rate_hz, sentence }) => {
+  const rows = sensors.map(({ placement, state, rate_hz, loss, battery_percent, advice, sentence }) => {
     const name = words(placement.replace(/(.*)_l$/, "left_$1").replace(/(.*)_r$/, "right_$1"));
-    const row = element("li", state, name, element("span", "", rate_hz === null ? state : `${Math.round(rate_hz)} Hz`));
-    if (state !== "streaming" && state !== "connecting") row.append(element("p", "", `T${sentence.slice(1)}.`));
+    const facts = [rate_hz === null ? state : `${Math.round(rate_hz)} Hz`];
+    if (loss !== null && loss >= 0.02) facts.push(`${Math.round(100 * loss)} % lost`);
+    if (battery_percent !== null) facts.push(`battery ${battery_percent} %`);
+    const row = element("li", state, name, element("span", "", facts.join(" · ")));
+    const troubled = advice !== null || (state !== "streaming" && state !== "connecting");
+    if (troubled) row.append(element("p", "", `T${sentence.slice(1)}.`));
     return row;
   });
   list.replaceChildren(...rows);

@@ -80,6 +80,9 @@ pub(crate) fn sensors(board: &[Status]) -> String {
             "placement": status.placement.name(),
             "state": status.state.name(),
             "rate_hz": if let State::Streaming { rate_hz } = status.state { Some(short(rate_hz)) } else { None },
+            "loss": status.loss.map(short),
+            "battery_percent": status.battery_percent,
+            "advice": status.advice,
             "sentence": status.to_string(),
         })
     };

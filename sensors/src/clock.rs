@@ -105,7 +105,8 @@ impl DeviceClock {
             (self.least_offsets_s, self.window_end_s) = ([seen_offset_s; 2], arrival_s + WINDOW_S);
             self.offset_s = if self.alone { seen_offset_s.max(self.stamp_s - device_s) } else { seen_offset_s };
         } else if arrival_s > self.window_end_s {
-            (self.least_offsets_s, self.window_end_s) = ([seen_offset_s, self.least_offsets_s[0]], arrival_s + WINDOW_S);
+            (self.least_offsets_s, self.window_end_s) =
+                ([seen_offset_s, self.least_offsets_s[0]], arrival_s + WINDOW_S);
         }
         self.least_offsets_s[0] = self.least_offsets_s[0].min(seen_offset_s);
         let error_s = self.least_offsets_s[0].min(self.least_offsets_s[1]) - self.offset_s;

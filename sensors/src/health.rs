@@ -78,7 +78,8 @@ impl Health {
         let upright = |force: Vector| reading.world_from_sensor.map_or(Vector::z() * force.norm(), |turn| turn * force);
         self.window.push_back((time_s, reading.force_m_s2.map(upright)));
         let gap = self.window.iter().rev().nth(1).is_some_and(|(before_s, _)| time_s - before_s > GAP_S);
-        while self.window.len() > 2 && (gap || self.span_s() > WINDOW_S || self.window[1].0 - self.window[0].0 > GAP_S) {
+        while self.window.len() > 2 && (gap || self.span_s() > WINDOW_S || self.window[1].0 - self.window[0].0 > GAP_S)
+        {
             self.window.pop_front();
         }
         if reading != self.repeated.0 || reading.force_m_s2.is_none() {

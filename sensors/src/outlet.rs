@@ -61,7 +61,8 @@ impl Outlet {
             }
             let stamp_s = device_time_s.map(|device_s| self.device_clock.stamp(device_s, newest_s, arrival_s));
             let shows_loss = stamp_s.is_some() || self.rhythm_clock.is_punctual();
-            let time_s = sensor.hear(stamp_s.or_else(|| rhythm.next()).unwrap_or(arrival_s), reading, shows_loss, now_s);
+            let time_s =
+                sensor.hear(stamp_s.or_else(|| rhythm.next()).unwrap_or(arrival_s), reading, shows_loss, now_s);
             let (sample, period_s) = (Sample { time_s, placement: sensor.placement, reading }, sensor.period_s());
             let overdue_s = arrival_s + period_s.min(self.hold_s) + self.hold_s;
             // The receiver goes only with this task.

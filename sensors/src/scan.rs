@@ -7,10 +7,10 @@ use btleplug::api::{Central, Peripheral as _, ScanFilter};
 use futures_util::future::join_all;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::Device;
 use crate::devices::{self, Decoded};
 use crate::transport::bluetooth::{adapter, call, identity};
 use crate::transport::{Event, serial};
-use crate::Device;
 
 /// The place that stands for every Bluetooth device in range.
 const BLUETOOTH: &str = "bluetooth";
@@ -112,7 +112,8 @@ async fn nearby() -> Result<Vec<Finding>, String> {
     // Linux forgets signal strengths when the scan stops, so they are read first.
     for peripheral in call(BLUETOOTH_SCAN, adapter.peripherals()).await? {
         let Ok(Some(properties)) = call(BLUETOOTH_SCAN, peripheral.properties()).await else { continue };
-        let advertises = |device: &&Device| device.bluetooth.as_ref().is_some_and(|radio| (radio.advertises)(&properties));
+        let advertises =
+            |device: &&Device| device.bluetooth.as_ref().is_some_and(|radio| (radio.advertises)(&properties));
         let Some(device) = devices::ALL.into_iter().find(advertises) else { continue };
         let outcome = match properties.rssi {
             Some(dbm) => Ok(Found { device, detail: format!("Bluetooth, {dbm} dBm") }),

@@ -89,7 +89,8 @@ impl FromStr for Source {
 
     fn from_str(text: &str) -> Result<Self, SourceError> {
         let (placement, rest) = text.split_once('=').ok_or(SourceError::Form)?;
-        let (name, address) = rest.split_once(':').filter(|(_, address)| !address.is_empty()).ok_or(SourceError::Form)?;
+        let (name, address) =
+            rest.split_once(':').filter(|(_, address)| !address.is_empty()).ok_or(SourceError::Form)?;
         Self::new(placement.parse()?, name, address)
     }
 }

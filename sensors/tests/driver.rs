@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kinefold_models::{Placement, Reading, Sample, Vector};
 use kinefold_sensors::devices::WITMOTION;
-use kinefold_sensors::{Emulator, Sensors, Source, StatusBoard, play};
+use kinefold_sensors::{Emulator, Sensors, Shakes, Source, StatusBoard, play};
 
 /// Numbers each sample in its rate of turn.
 fn samples(placements: &[Placement], ticks: u32) -> Vec<Sample> {
@@ -72,10 +72,36 @@ async fn bad_sources_are_refused_with_the_remedy() {
         (&["shank_l=witmotion:"], "PLACEMENT=DEVICE:ADDRESS"),
         (&["shin=witmotion:a"], "shank_l"),
         (&["shank_l=acme:a"], "witmotion"),
+        (&["shank_l=dot:COM3"], "needs a Bluetooth address"),
+        (&["shank_l=xsens:D4:22:CD:00:00:01"], "needs a serial port"),
+        (&["head=dot:d4:22:cd:00:00:01", "chest=dot:D4:22:CD:00:00:01"], "own port or address"),
         (&["head=witmotion:a", "head=witmotion:b"], "own placement"),
         (&["head=witmotion:a", "chest=witmotion:a"], "own port"),
     ] {
         let sources: Result<Vec<Source>, _> = texts.iter().map(|text| text.parse()).collect();
         assert!(sources.and_then(Sensors::start).err().unwrap().to_string().contains(remedy), "{texts:?}");
     }
+}
+
+#[test]
+fn only_a_sustained_shake_of_one_sensor_names_it() {
+    let mut shakes = Shakes::default();
+    let mut named = Vec::new();
+    for time_s in (0..1200).map(|tick| f64::from(tick) / 100.0) {
+        let shake = 9.0 * (25.0 * time_s).sin();
+        // A knock, both carried about, a slow turn, and then the chest's shaken on and on, and the head's with it.
+        let turns = match time_s {
+            ..0.1 => [30.0, 0.0],
+            1.0..3.0 => [shake, 0.8 * shake],
+            4.0..6.0 => [2.0, 0.0],
+            7.0..10.0 => [0.1, shake],
+            10.0.. => [shake, shake],
+            _ => [0.0, 0.0],
+        };
+        for (placement, turn) in [Placement::Head, Placement::Chest].into_iter().zip(turns) {
+            let reading = Reading { turn_rad_s: Some(Vector::x() * turn), ..Reading::default() };
+            named.extend(shakes.push(&Sample { time_s, placement, reading }).then_some((placement, time_s.round())));
+        }
+    }
+    assert_eq!(named, [(Placement::Chest, 8.0), (Placement::Head, 11.0)]);
 }

@@ -140,7 +140,8 @@ impl Decoder {
             let mut settings = vec![0; 32];
             // The first byte says which fields to apply: the rate alone.
             (settings[0], settings[24]) = (16, rate_hz);
-            self.script.extend([Command::Write(MESSAGES, STOP_SYNCHRONISATION.into()), Command::Write(SETTINGS, settings)]);
+            self.script
+                .extend([Command::Write(MESSAGES, STOP_SYNCHRONISATION.into()), Command::Write(SETTINGS, settings)]);
         }
         let start = Command::Write(MEASUREMENT, vec![1, 1, number]);
         self.script.extend([Command::Subscribe(characteristic), start, Command::Read(MEASUREMENT)]);

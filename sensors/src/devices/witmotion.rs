@@ -158,15 +158,17 @@ impl Decoder {
         let [ax, ay, az, gx, gy, gz, roll, pitch, yaw] = words(&frame[2..]);
         let world_from_sensor = Rotation::from_euler_angles(roll * PI, pitch * PI, yaw * PI);
         let starts = |pair: &[u8]| matches!(pair, [START, MOTION | REGISTERS]);
-        let cut_short = frame[2..].windows(2).any(starts) || frame.ends_with(&[START]);
+        let inside = bytes.get(2..FRAME_BYTES + usize::from(frame.ends_with(&[START])))?;
+        let cut_short = inside.windows(2).any(starts);
         let continues = |before: Rotation| match frame[1] {
             MOTION => before.angle_to(&world_from_sensor) < 0.7 && pitch.abs() <= 0.51,
             _ => frame[3] == 0,
         };
         let followed = |length: usize| bytes.get(length..length + 2).map(starts);
+        // Eight bytes of one frame and the whole of the next are as long as a dated frame.
         let believed = (!cut_short && self.framed.is_some_and(continues))
             || followed(FRAME_BYTES)?
-            || (followed(DATED_FRAME_BYTES)? && !cut_short && frame[1] == MOTION);
+            || (followed(DATED_FRAME_BYTES)? && !starts(&frame[8..10]) && frame[1] == MOTION);
         if !believed {
             return Some(1);
         }

@@ -123,7 +123,11 @@ impl Decoder {
         };
         if let Some((_, half)) = self.half.take_if(fits) {
             let (inertial, orientation) = if oriented { (half, reading) } else { (reading, half) };
-            return decoded.add(Some(time_s), None, Reading { world_from_sensor: orientation.world_from_sensor, ..inertial });
+            return decoded.add(
+                Some(time_s),
+                None,
+                Reading { world_from_sensor: orientation.world_from_sensor, ..inertial },
+            );
         }
         self.flush(decoded);
         self.half = Some((time_s, reading));

@@ -156,7 +156,8 @@ impl Decoder {
                 _ => {}
             }
         }
-        reading.force_m_s2 = reading.force_m_s2.or_else(|| Some(force_from_free(reading.world_from_sensor?, free_m_s2?)));
+        reading.force_m_s2 =
+            reading.force_m_s2.or_else(|| Some(force_from_free(reading.world_from_sensor?, free_m_s2?)));
         // Frames with only satellite data carry an older time.
         if reading != Reading::default() {
             self.outputs = Reading {
