@@ -11,6 +11,7 @@ use crate::table::Table;
 use crate::{AtomicFile, Error, Result, RowWriter};
 
 const COLUMNS: [&str; 12] = ["time_s", "placement", "qw", "qx", "qy", "qz", "gx", "gy", "gz", "ax", "ay", "az"];
+const EXPORTS: &str = "MT Manager, Movella DOT, APDM, x-IMU3, MVNX and OpenSense";
 /// How far a quaternion's length may be from 1; values rounded to two decimals stay well inside.
 pub(crate) const LENGTH_TOLERANCE: f64 = 0.05;
 
@@ -30,7 +31,8 @@ pub struct SensorTable {
 impl SensorTable {
     /// Opens the table and checks its header.
     pub fn open(path: &Path) -> Result<Self> {
-        let expected = format!("a sensor table has the columns {}", COLUMNS.join(","));
+        let expected =
+            format!("a sensor table has the columns {}, and {EXPORTS} exports are also read", COLUMNS.join(","));
         let table = Table::open(path, &|name| COLUMNS.contains(&name), &expected)?;
         Ok(Self {
             time: table.required_column("time_s")?,

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod awkward;
+mod convert;
 mod errors;
 mod lab;
 mod sessions;
