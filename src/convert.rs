@@ -70,7 +70,7 @@ fn refuse_overwriting<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBu
     let Ok(existing) = output.canonicalize() else { return Ok(()) };
     let is_export = Format::of(output).is_ok_and(|format| matches!(format, Format::Xsens | Format::Ximu3));
     if is_export || inputs.filter_map(|input| input.canonicalize().ok()).any(|input| input == existing) {
-        bail!("{} is an original recording and would be overwritten; choose another --output", output.display());
+        bail!("{} is an input or an export, and would be overwritten; choose another --output", output.display());
     }
     Ok(())
 }

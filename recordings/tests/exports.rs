@@ -72,6 +72,7 @@ fn time_is_never_guessed() {
     let stamped = unstated.replace("7,NaN", "7,4294967200").replace("8,NaN", "8,104");
     assert_eq!(read("head.txt", &[("head.txt", &stamped)], None).unwrap()[1].time_s, 0.02);
     assert_refused(read("head.txt", &[("head.txt", &mt(RATE, &[9, 5]))], None), "goes back from 9 to 5");
+    assert_refused(read("head.txt", &[("head.txt", &mt(RATE, &[9; 20]))], None), "stays at 9");
     for (packets, phrase) in [([9000, 9001], "starts 90 s from"), ([500, 501], "ends before another")] {
         assert_refused(read("", &[("head.txt", &mt(RATE, &[0, 1])), ("chest.txt", &mt(RATE, &packets))], None), phrase);
     }

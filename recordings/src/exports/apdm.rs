@@ -63,7 +63,8 @@ fn open_table(path: &Path) -> Result<(Table, Clock)> {
 
 /// Three rows head the table: each device's id and label, the quantities, and the axes.
 fn format_7_names(table: &Table) -> Option<Vec<String>> {
-    let [.., devices, quantities] = table.preamble() else { return None };
+    let row = |first: &str| table.preamble().iter().rfind(|cells| cells[0].to_lowercase().starts_with(first));
+    let (devices, quantities) = (row("format")?, row("time")?);
     let starts: Vec<usize> =
         (0..quantities.len()).filter(|&at| quantities[at].eq_ignore_ascii_case("accelerometer")).collect();
     let (mut device, mut quantity) = (String::new(), String::new());

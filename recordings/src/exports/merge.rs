@@ -8,6 +8,8 @@ use crate::{Error, Result, Samples};
 
 /// Devices that start further apart than this were not recorded together.
 const MAX_STAGGER_S: f64 = 30.0;
+/// More rows than this with one stamp are not a packet that was sent again.
+const MAX_REPEATS: usize = 8;
 const NOT_TOGETHER: &str = "so they do not share a clock; use the files of one synchronised recording";
 
 /// One device, holding its next reading.
@@ -94,17 +96,22 @@ impl Lane {
     /// Checks the reading that it holds, moves to the next, and returns whether there was one.
     fn advance(&mut self, last_start_s: f64) -> Result<bool> {
         self.units.add(self.time_s(), &self.reading).map_err(|problem| self.error(problem))?;
+        let mut repeats = 0;
         while let Some((stamp, reading)) = next_with_tilt(&mut self.device)? {
             let before = std::mem::replace(&mut self.stamp, stamp);
             let step = self.ticks_since(before);
             if step < 0.0 {
                 return Err(self.error(format!("its stamp goes back from {before} to {stamp}; split the file there")));
             }
-            // A packet that was sent twice has the same stamp.
             if step > 0.0 {
                 self.ticks = if self.device.clock.has_origin { stamp } else { self.ticks + step };
                 self.reading = reading;
                 return Ok(true);
+            }
+            repeats += 1;
+            if repeats > MAX_REPEATS {
+                let problem = format!("its stamp stays at {stamp}, as if a spreadsheet had rounded it");
+                return Err(self.error(format!("{problem}; use the original export")));
             }
         }
         if self.time_s() < last_start_s {

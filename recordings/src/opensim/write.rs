@@ -14,6 +14,8 @@ use crate::{AtomicFile, Error, Result};
 
 /// The midpoint of the hips in the model's pelvis, on our axes.
 const MODEL_HIPS_M: Vector = Vector::new(-0.056276, 0.0, -0.07849);
+/// A hinge that is bent sideways by more than this, on average, is past any carrying angle.
+const SKEWED_DEG: f64 = 20.0;
 /// How long a sensor's orientation stands in for its lost samples.
 const HOLD_S: f64 = 0.1;
 
@@ -25,6 +27,7 @@ pub(crate) fn write_coordinates(path: &Path, truth: &Truth) -> Result<()> {
         Truth::Motion(motion) => {
             let mut columns = rotations(motion.poses.iter().map(|pose| (Angles::of(pose), *pose)), true);
             columns.extend(translations(motion));
+            warn_of_skewed_hinges(path, motion);
             ((0..motion.poses.len()).map(|frame| frame as f64 / motion.rate_hz).collect(), columns)
         }
         Truth::Angles(table) => {
@@ -58,6 +61,17 @@ pub(crate) fn write_coordinates(path: &Path, truth: &Truth) -> Result<()> {
         .enumerate()
         .map(|(row, &time_s)| (time_s, columns.iter().map(|(_, values)| format!("{:.5}", values[row])).collect()));
     write_storage(path, &settings, &names(&columns), rows)
+}
+
+fn warn_of_skewed_hinges(path: &Path, motion: &Motion) {
+    for segment in [Segment::ForearmL, Segment::ForearmR, Segment::ShankL, Segment::ShankR] {
+        let skew_deg = |pose: &Pose| (pose.parent_from(segment) * Vector::z()).y.abs().min(1.0).asin().to_degrees();
+        let mean_deg = motion.poses.iter().map(skew_deg).sum::<f64>() / motion.poses.len() as f64;
+        if mean_deg > SKEWED_DEG {
+            let path = path.display();
+            tracing::warn!("{path}: {segment} bends {mean_deg:.0}° sideways, which the model's hinge cannot follow");
+        }
+    }
 }
 
 fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<String> {
