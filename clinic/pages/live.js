@@ -44,7 +44,7 @@ function build(setup) {
     for (const activity of activities) activity.draw(frame);
     setText(byId("activity"), words(frame.activity));
     setText(byId("confidence"), activities.length > 0 ? `${percent(frame.confidence)} confidence` : "No motion model is loaded");
-    byId("uncalibrated").hidden = frame.calibrated || activities.length === 0;
+    setText(byId("calibration"), frame.calibration);
   };
 }
 

@@ -18,7 +18,7 @@
  * @property {number} time_s
  * @property {string} activity
  * @property {number} confidence
- * @property {boolean} calibrated
+ * @property {string} calibration A sentence on its state.
  * @property {Segment[]} segments
  * @property {(Angle | null)[]} angles
  * @property {number[]} shares

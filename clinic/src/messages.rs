@@ -42,13 +42,22 @@ pub(crate) fn frame(estimate: &Estimate, tracker: &Tracker, activity_names: &[St
         "time_s": estimate.time_s,
         "activity": estimate.activity.label(activity_names),
         "confidence": short(estimate.confidence),
-        "calibrated": estimate.calibrated,
+        "calibration": calibration_note(estimate, tracker),
         "segments": segments(estimate)[..],
         "angles": angles[..],
         "shares": tracker.shares().iter().copied().map(short).collect::<Vec<_>>(),
         "particles": particles,
     })
     .to_string()
+}
+
+/// What the wearer must still do, or else what the angles count from.
+fn calibration_note(estimate: &Estimate, tracker: &Tracker) -> String {
+    match tracker.calibration().map(|calibration| calibration.advice(estimate.live).next()) {
+        Some(Some(advice)) => format!("Not calibrated: {advice}."),
+        Some(None) if estimate.calibrated => format!("Calibrated. Angles count from {}.", estimate.origin),
+        _ => "Not calibrated: the sensors are taken to sit as they did in training.".into(),
+    }
 }
 
 /// The whole body on the floor with its feet at the centre, so that a squat moves the hips and not the feet.

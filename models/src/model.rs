@@ -67,7 +67,7 @@ impl Channel {
 /// A place on a manifold, at which the kernel mappings and the priors are tabulated.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Node {
-    /// The first two coordinates of the embedding.
+    /// Two coordinates of the embedding, for drawing.
     pub position: [f32; 2],
     /// The predicted readings: every channel's scaled numbers.
     pub readings: Vec<f32>,

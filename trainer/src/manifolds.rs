@@ -94,13 +94,14 @@ pub fn learn_manifold(
     let total_density: f32 = densities.iter().sum();
     let dynamics = learn_dynamics(examples, &clusters.labels, sites, method);
 
+    let view = clearest_view(sites);
     let node = |(site, (moves_per_s, next)): (usize, (f32, [u16; 16]))| {
         // An eigenmap crowds some stretches and spreads others, so each node has its own bandwidth.
         let values = kernel::regress(&coordinates, &mapped, &sites.select([site]), BANDWIDTH * radii[site] + 1e-6);
         let (priors, rest) = values.row(0).split_at(2);
         let (readings, outputs) = rest.split_at(examples.readings.dims());
         Node {
-            position: [sites.row(site)[0], sites.row(site)[1]],
+            position: view.map(|axis| sites.row(site)[axis]),
             readings: readings.to_vec(),
             outputs: outputs.to_vec(),
             prior: densities[site] / total_density,
@@ -111,6 +112,23 @@ pub fn learn_manifold(
         }
     };
     Ok(Manifold { nodes: dynamics.into_iter().enumerate().map(node).collect(), dimensions, pieces: graph.pieces() })
+}
+
+/// The two coordinates in which the nodes crowd least. The first two often go to a take's lead-in and lead-out.
+fn clearest_view(sites: &Points) -> [usize; 2] {
+    const LOWEST: usize = 6;
+    /// Later coordinates wiggle more, so they must be this much better each.
+    const WIGGLE: f32 = 0.08;
+    let extent = |axis: usize| sites.rows().map(|row| row[axis].abs()).fold(1e-6, f32::max);
+    let openness = |view: &[usize; 2]| {
+        let extents = view.map(extent);
+        let apart =
+            |a: &[f32], b: &[f32]| (0..2).map(|at| ((a[view[at]] - b[view[at]]) / extents[at]).powi(2)).sum::<f32>();
+        let sum = sites.rows().flat_map(|a| sites.rows().map(move |b| (apart(a, b) + 1e-3).ln())).sum::<f32>();
+ sum / sites.len().pow(2) as f32 - WIGGLE * (view[0] + view[1]) as f32
+    };
+    let views = (1..sites.dims().min(LOWEST)).flat_map(|second| (0..second).map(move |first| [first, second]));
+    views.map(|view| (openness(&view), view)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or([0, 1], |(_, view)| view)
 }
 
 /// How fast particles leave each node, and for where: a random walk, or mostly the way that training went.
