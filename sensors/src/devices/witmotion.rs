@@ -120,8 +120,9 @@ impl Codec for Decoder {
 
     fn flush(&mut self, decoded: &mut Decoded) {
         self.burst.send(decoded);
-        if self.framed.is_some() && [FRAME_BYTES, DATED_FRAME_BYTES].contains(&self.bytes.len()) {
-            self.decode(&[START, MOTION], decoded);
+        if self.framed.is_some() && self.bytes.len() >= FRAME_BYTES {
+            // The start of an impossible frame settles whatever was waiting.
+            self.decode(&[&[START, MOTION][..], &[0x7F; DATED_FRAME_BYTES]].concat(), decoded);
             self.bytes.clear();
         }
     }
@@ -154,26 +155,23 @@ impl Decoder {
 
     /// With no checksum, a frame is believed if it continues the last one, or else if another starts where it ends.
     fn take_frame(&mut self, bytes: &[u8], decoded: &mut Decoded) -> Option<usize> {
-        let frame = bytes.get(..FRAME_BYTES)?;
-        let [ax, ay, az, gx, gy, gz, roll, pitch, yaw] = words(&frame[2..]);
-        let world_from_sensor = Rotation::from_euler_angles(roll * PI, pitch * PI, yaw * PI);
-        let starts = |pair: &[u8]| matches!(pair, [START, MOTION | REGISTERS]);
-        let inside = bytes.get(2..FRAME_BYTES + usize::from(frame.ends_with(&[START])))?;
-        let cut_short = inside.windows(2).any(starts);
-        let continues = |before: Rotation| match frame[1] {
-            MOTION => before.angle_to(&world_from_sensor) < 0.7 && pitch.abs() <= 0.51,
-            _ => frame[3] == 0,
-        };
-        let followed = |length: usize| bytes.get(length..length + 2).map(starts);
+        let frame_at = |at: usize| bytes.get(at..at + FRAME_BYTES);
+        let starts_at = |at: usize| Some(*bytes.get(at)? == START && matches!(*bytes.get(at + 1)?, MOTION | REGISTERS));
+        let frame = frame_at(0)?;
+        let mut whole = self.continues(frame);
+        // One that was cut short has the start of the next inside it.
+        for at in 2..FRAME_BYTES {
+            whole = whole && !(starts_at(at)? && self.continues(frame_at(at)?));
+        }
         // Eight bytes of one frame and the whole of the next are as long as a dated frame.
-        let believed = (!cut_short && self.framed.is_some_and(continues))
-            || followed(FRAME_BYTES)?
-            || (followed(DATED_FRAME_BYTES)? && !starts(&frame[8..10]) && frame[1] == MOTION);
+        let believed =
+            whole || starts_at(FRAME_BYTES)? || (starts_at(DATED_FRAME_BYTES)? && !starts_at(8)? && frame[1] == MOTION);
         if !believed {
             return Some(1);
         }
         if frame[1] == MOTION {
-            self.framed = Some(world_from_sensor);
+            let [ax, ay, az, gx, gy, gz, roll, pitch, yaw] = words(&frame[2..]);
+            self.framed = Some(Rotation::from_euler_angles(roll * PI, pitch * PI, yaw * PI));
             let turn_rad_s = Some(Vector::new(gx, gy, gz) * FULL_TURN_RAD_S);
             let force_m_s2 = Some(Vector::new(ax, ay, az) * FULL_FORCE_M_S2);
             decoded.add(None, None, Reading { world_from_sensor: self.framed, turn_rad_s, force_m_s2 });
@@ -181,6 +179,14 @@ impl Decoder {
             decoded.battery_percent = charge(u16::from_le_bytes([frame[4], frame[5]])).or(decoded.battery_percent);
         }
         Some(FRAME_BYTES)
+    }
+
+    fn continues(&self, frame: &[u8]) -> bool {
+        let [roll, pitch, yaw] = words(&frame[14..]).map(|share| share * PI);
+        self.framed.is_some_and(|before| match frame[1] {
+            MOTION => pitch.abs() < 0.51 * PI && before.angle_to(&Rotation::from_euler_angles(roll, pitch, yaw)) < 0.7,
+            _ => frame[3] == 0,
+        })
     }
 
     fn plan(&mut self, situation: &Situation) {
