@@ -102,7 +102,8 @@ mod linux {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let _inside = runtime.enter();
         let sensors = Sensors::start((0..6).map(|at| source(at).parse().unwrap()).collect()).unwrap();
-        let live = runtime.spawn(session.live(sensors, tokio::time::sleep(Duration::from_secs(SECONDS.into()))));
+        let (handle, end) = (runtime.handle().clone(), tokio::time::sleep(Duration::from_secs(SECONDS.into())));
+        let live = std::thread::spawn(move || handle.block_on(session.live(sensors, end)));
 
         // Each sensor has its own phase, in ticks of a 600th of a second.
         let mut sent = HashMap::new();
@@ -123,7 +124,7 @@ mod linux {
             }
             !live.is_finished()
         });
-        runtime.block_on(live).unwrap().unwrap();
+        live.join().unwrap().unwrap();
 
         let timed =
             frames(samples).zip(poses).filter(|(frame, _)| (WARM_UP_S..f64::from(SECONDS - 1)).contains(&frame.time_s));

@@ -1,4 +1,4 @@
-//! Six sensors on bad links, recorded. `KINEFOLD_SOAK_S` sets how long; the default is 30.
+//! Six sensors on bad links, recorded. `KINEFOLD_SOAK_S` sets how long; the default and least is 60.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ fn resident_kib(run: &Run) -> i64 {
 #[test]
 #[ignore = "needs dbus-daemon"]
 fn loss_garbage_and_unplugging_lose_no_sample_that_arrived_and_no_memory() {
-    let cycles = std::env::var("KINEFOLD_SOAK_S").map_or(30, |seconds| seconds.parse().unwrap()) / 6;
+    let cycles = std::env::var("KINEFOLD_SOAK_S").map_or(0, |seconds| seconds.parse().unwrap()).max(60) / 6;
     let folder = tempfile::tempdir().unwrap();
     let bluez = Bluez::start(folder.path(), vec![Peer::dot(), Peer::dot(), Peer::witmotion()]);
     let mut cables = [&XSENS, &XIMU3, &WITMOTION].map(|device| (Cable::new(folder.path(), device.name), device));
@@ -76,5 +76,6 @@ fn loss_garbage_and_unplugging_lose_no_sample_that_arrived_and_no_memory() {
     assert_eq!(sent.difference(&kept.iter().copied().collect()).collect::<Vec<_>>(), [&(Placement::Head, 0); 0]);
     assert!(kept.len() <= sent.len() + sent.len() / 10_000, "noise was taken for samples");
     assert!(sent.len() as u32 > cycles * CYCLE_TICKS * 6 * 6 / 10, "the sensors were slow to reconnect");
-    assert!(memory_kib.last().unwrap() - memory_kib[1] < 1024);
+    // The pages of the pipeline's ring are first touched over the first six cycles.
+    assert!(memory_kib.last().unwrap() - memory_kib[6] < 256);
 }
