@@ -112,7 +112,7 @@ mod linux {
                 let (every, burst) = if at < case.dots { (10, case.burst) } else { (6, 1) };
                 let (last, phase) = (tick / every, tick % every);
                 let dead = case.dead && at == 5 && tick > 600;
-                let lost = case.lossy && (last * 7 + at as u32 * 3) % 10 == 0;
+                let lost = case.lossy && (last * 7 + at as u32 * 3).is_multiple_of(10);
                 if phase != at as u32 || last % burst != burst - 1 || dead || lost {
                     continue;
                 }

@@ -110,7 +110,12 @@ impl DeviceClock {
         }
         self.least_offsets_s[0] = self.least_offsets_s[0].min(seen_offset_s);
         let error_s = self.least_offsets_s[0].min(self.least_offsets_s[1]) - self.offset_s;
-        let most_s = step_s.unwrap_or(0.0).max(0.0) * if self.alone { SLEW / 20.0 } else { SLEW };
+        let slew = match self.alone {
+            true if error_s < -AHEAD_S => 0.0,
+            true => SLEW / 20.0,
+            false => SLEW,
+        };
+        let most_s = step_s.unwrap_or(0.0).max(0.0) * slew;
         let at_once = error_s > GAP_S || (error_s < -AHEAD_S && !self.alone);
         self.offset_s += if at_once { error_s } else { error_s.clamp(-most_s, most_s) };
         self.stamp_s = device_s + self.offset_s;
@@ -176,7 +181,7 @@ mod tests {
             let mut clock = DeviceClock::new(alone);
             (0..=500).map(f64::from).map(|tick| clock.stamp(tick / 100.0, tick / 100.0, tick / 1000.0)).last().unwrap()
         };
-        assert!((last_s(true) - 5.0).abs() < 0.003);
+        assert!((last_s(true) - 5.0).abs() < 1e-4);
         assert!((last_s(false) - 0.5).abs() <= AHEAD_S);
     }
 }

@@ -147,7 +147,7 @@ impl Driver {
         let decoding = times.noise.is_some_and(|(since_s, _)| now_s - since_s < DECODING_S);
         let idle_s = quiet_s.min(times.commanded_s.map_or(0.0, |commanded_s| now_s - commanded_s));
         let starting = !wired && times.reading_s == times.opened_s && idle_s < 2.0 * PATIENCE_S && quiet_s < STUCK_S;
-        if decoding || starting || (quiet_s < PATIENCE_S && !(garbled && !baud.trusted)) {
+        if decoding || starting || (quiet_s < PATIENCE_S && (baud.trusted || !garbled)) {
             return None;
         }
         self.outlet.report(if garbled { &State::Garbled } else { &State::Silent }, now_s);

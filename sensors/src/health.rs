@@ -149,6 +149,10 @@ impl Health {
     }
 
     pub fn report(&mut self, state: State, now_s: f64) {
+        // That it has since gone quiet is no news beside that.
+        if self.shown.0.0 == "unsupported" && matches!(state, State::Silent | State::Garbled) {
+            return;
+        }
         let streaming = matches!(state, State::Streaming { .. });
         let gist = (state.name(), streaming.then(|| self.advice()).flatten());
         let curable = match state {
@@ -178,11 +182,8 @@ impl Health {
         // The board is not held while logging, which may block.
         let status = self.board.borrow().iter().find(|status| status.placement == self.placement).cloned();
         match status {
-            Some(status @ Status { state: State::Streaming { .. }, advice: None, .. }) => {
-                if before.0 != State::Connecting.name() {
-                    tracing::info!("{status}");
-                }
-            }
+            Some(Status { state: State::Streaming { .. }, advice: None, .. }) if before.0 == "connecting" => {}
+            Some(status @ Status { state: State::Streaming { .. }, advice: None, .. }) => tracing::info!("{status}"),
             Some(status) => tracing::warn!("{status}"),
             None => {}
         }

@@ -106,6 +106,7 @@ async fn probe(name: &str) -> Result<Found, String> {
 
 async fn nearby() -> Result<Vec<Finding>, String> {
     let adapter = adapter().await?;
+    let remembered = call(BLUETOOTH_SCAN, adapter.peripherals()).await?;
     call(BLUETOOTH_SCAN, adapter.start_scan(ScanFilter::default())).await?;
     sleep(BLUETOOTH_SCAN).await;
     let mut findings = Vec::new();
@@ -117,6 +118,9 @@ async fn nearby() -> Result<Vec<Finding>, String> {
         let Some(device) = devices::ALL.into_iter().find(advertises) else { continue };
         let outcome = match properties.rssi {
             Some(dbm) => Ok(Found { device, detail: format!("Bluetooth, {dbm} dBm") }),
+            None if remembered.iter().all(|known| known.id() != peripheral.id()) => {
+                Ok(Found { device, detail: "Bluetooth".into() })
+            }
             None if call(BLUETOOTH_SCAN, peripheral.is_connected()).await == Ok(true) => {
                 Ok(Found { device, detail: "Bluetooth, connected".into() })
             }

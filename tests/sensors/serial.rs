@@ -124,7 +124,9 @@ fn no_port_no_bytes_strange_bytes_and_an_unsupported_model_are_told_apart() {
     let mut run = Run::start(folder.path(), &format!("sensors read --sensor {sources} --seconds 2 --output out.csv"));
     pace(100.0, |_| {
         cables[1].send(b"$GPGGA,123519,4807.038,N\r\n");
-        cables[2].send(&snapshot);
+        if !run.messages().contains("Awinda") {
+            cables[2].send(&snapshot);
+        }
         run.is_running()
     });
     assert!(!run.process.wait().unwrap().success());

@@ -125,7 +125,7 @@ fn clearest_view(sites: &Points) -> [usize; 2] {
         let apart =
             |a: &[f32], b: &[f32]| (0..2).map(|at| ((a[view[at]] - b[view[at]]) / extents[at]).powi(2)).sum::<f32>();
         let sum = sites.rows().flat_map(|a| sites.rows().map(move |b| (apart(a, b) + 1e-3).ln())).sum::<f32>();
- sum / sites.len().pow(2) as f32 - WIGGLE * (view[0] + view[1]) as f32
+        sum / sites.len().pow(2) as f32 - WIGGLE * (view[0] + view[1]) as f32
     };
     let views = (1..sites.dims().min(LOWEST)).flat_map(|second| (0..second).map(move |first| [first, second]));
     views.map(|view| (openness(&view), view)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or([0, 1], |(_, view)| view)
