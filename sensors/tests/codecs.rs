@@ -193,3 +193,15 @@ fn a_dot_that_loses_half_its_samples_is_slowed() {
     };
     assert_eq!((rates_set(0.1), rates_set(0.5)), (vec![60], vec![60, 30]));
 }
+
+#[test]
+fn an_x_imu3_is_changed_only_if_it_is_slow() {
+    let commands = |rate_hz| {
+        let situation = Situation { idle_s: 1.0, rate_hz: Some(rate_hz), ..Default::default() };
+        let mut codec = (XIMU3.codec)();
+        codec.decode(&wired(&XIMU3)(&level(0.0)), &mut Decoded::default());
+        std::iter::from_fn(|| codec.command(&situation)).collect::<Vec<_>>()
+    };
+    assert_eq!(commands(50.0), [Command::Send(b"{\"ahrs_axes_convention\":null}\n".into())]);
+    assert!(commands(10.0).contains(&Command::Send(b"{\"ahrs_message_rate_divisor\":4}\n".into())));
+}
