@@ -16,7 +16,7 @@ pub enum Method {
     Paper,
 }
 
-/// A kind of evidence from one sensor. None of them depends on heading.
+/// A kind of evidence from one sensor. None of them depends on the direction faced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cue {
     /// The direction of gravity.
@@ -25,6 +25,9 @@ pub enum Cue {
     Turn,
     /// Acceleration, with its recent history.
     Force,
+    /// How a left leg's segment is turned against its twin. It comes from the last pose, which has sorted out the
+    /// sensors' headings, so it only corrects the pose: the filter would be confirming itself.
+    Twin,
 }
 
 impl Cue {
@@ -34,7 +37,13 @@ impl Cue {
             Self::Tilt => 3,
             Self::Turn => 16,
             Self::Force => 12,
+            Self::Twin => 9,
         }
+    }
+
+    /// Whether the particle filter weighs it.
+    pub const fn guides_filter(self) -> bool {
+        !matches!(self, Self::Twin)
     }
 }
 
@@ -49,7 +58,7 @@ pub struct Channel {
     pub scale: Vec<f32>,
     /// The mean squared distance of the scaled numbers from their likes in other takes.
     pub noise: f32,
-    /// How far tilt usually is from that of the likeliest frame of other takes; zero for a cue with no tilt.
+    /// How far tilt usually is from that of the likeliest frame of other takes; zero unless the cue is a turn.
     pub tilt_error_rad: f32,
 }
 
@@ -208,7 +217,7 @@ impl MotionModel {
                 && correction.activities.iter().all(|&activity| usize::from(activity) < self.activities.len())
                 && correction.heads.iter().all(head_fits)
         };
-        (1..=2 * Placement::COUNT).contains(&self.channels.len())
+        (1..=3 * Placement::COUNT).contains(&self.channels.len())
             && !self.activities.is_empty()
             && self.channels.iter().all(channel_fits)
             && self.activities.iter().all(activity_fits)

@@ -50,7 +50,9 @@ pub fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
     let model = &recogniser.model;
     // For each limb: its channels, those that are heard, and their summed strain.
     let mut limbs = [(0.0f32, 0.0f32, 0.0f32); 5];
-    for (channel, strain) in model.channels.iter().zip(&recogniser.strain) {
+    for (channel, strain) in
+        model.channels.iter().zip(&recogniser.strain).filter(|(channel, _)| channel.cue.guides_filter())
+    {
         let (count, heard, sum) = &mut limbs[limb(channel.placement.segment())];
         *count += 1.0;
         *heard += f32::from(strain.is_some());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kinefold_models::{Channel, Method, MotionModel, Seats};
+use kinefold_models::{Channel, Method, MotionModel, Pose, Seats};
 
 use crate::Senses;
 use crate::lanes::{LANES, Lanes, Tiles, add_scaled, ln, squared_distances};
@@ -46,29 +46,36 @@ impl Evidence {
         }
     }
 
-    /// Reads the sensors and scores every node. `previous` is the last frame's pose, if there was one.
+    /// Reads the sensors and scores every node. `previous` is the last frame's expected pose, and `last_pose` the
+    /// refined one.
     #[inline(always)]
-    pub fn update(&mut self, model: &MotionModel, senses: &Senses, seats: &Seats, previous: Option<&[f32]>) {
+    pub fn update(
+        &mut self,
+        model: &MotionModel,
+        senses: &Senses,
+        seats: &Seats,
+        previous: Option<&[f32]>,
+        last_pose: Option<&Pose>,
+    ) {
         for ((channel, span), heard) in model.channels.iter().zip(&self.spans).zip(&mut self.heard) {
-            let sense = senses.get(channel.placement).filter(|sense| sense.gives(channel.cue));
-            *heard = sense.is_some();
-            if let Some(sense) = sense {
-                let at = channel.placement.index();
-                let seat = model.seats[at].and(seats[at]).map(|seat| seat.segment_from_sensor).unwrap_or_default();
-                let numbers = &mut self.readings[span.clone()];
-                sense.write(channel.cue, &seat, numbers);
+            let (at, numbers) = (channel.placement.index(), &mut self.readings[span.clone()]);
+            let seat = model.seats[at].and(seats[at]).map(|seat| seat.segment_from_sensor).unwrap_or_default();
+            *heard = senses.write(channel, &seat, last_pose, numbers);
+            if *heard {
                 numbers.iter_mut().zip(&channel.scale).for_each(|(number, scale)| *number *= scale);
             }
         }
 
-        let share = 1.0 / self.heard.iter().filter(|&&heard| heard).count().max(1) as f32;
+        let weighed =
+            model.channels.iter().zip(&self.heard).filter(|(channel, heard)| **heard && channel.cue.guides_filter());
+        let share = 1.0 / weighed.count().max(1) as f32;
         let tiles = self.nodes.iter().zip(self.distances.chunks_exact_mut(self.spans.len()));
         for ((tile, distances), costs) in tiles.zip(&mut self.costs) {
             let (mut sums, mut products) = ([0.0; LANES], [1.0; LANES]);
             for (((span, channel), &heard), distances) in
                 self.spans.iter().zip(&model.channels).zip(&self.heard).zip(distances)
             {
-                if heard {
+                if heard && channel.cue.guides_filter() {
                     let (squares, precision) =
                         (squared_distances(&tile[span.clone()], &self.readings[span.clone()]), 1.0 / channel.noise);
                     for lane in 0..LANES {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinefold_models::{Activity, Cue, Method, MotionModel, Node, Seats};
+use kinefold_models::{Activity, Cue, Method, MotionModel, Node, Pose, Seats};
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::Senses;
@@ -36,6 +36,8 @@ pub struct Recogniser {
     pub outputs: Vec<f32>,
     /// How much worse than usual each channel has fitted lately, as a logarithm; `None` while it is not heard.
     pub strain: Vec<Option<f32>>,
+    /// The last frame's pose after refinement, in the model's skeleton.
+    pub last_pose: Option<Pose>,
     unknown_log_odds: f32,
     hold: f32,
     /// The best particles of the latest frame, as (activity, node, weight).
@@ -68,6 +70,7 @@ impl Recogniser {
             corrector: model.correction.as_ref().map(|correction| Corrector::new(&model, correction)),
             outputs: vec![0.0; model.outputs.width()],
             strain: vec![None; model.channels.len()],
+            last_pose: None,
             unknown_log_odds: 0.0,
             hold: 0.0,
             best: Vec::with_capacity(filter.posterior.len()),
@@ -83,7 +86,13 @@ impl Recogniser {
     #[inline(always)]
     fn advance(&mut self, step_s: Option<f64>, senses: &Senses, seats: &Seats) {
         let step_s = step_s.filter(|&step_s| step_s <= LONGEST_STEP_S).map(|step_s| step_s as f32);
-        self.evidence.update(&self.model, senses, seats, step_s.map(|_| self.outputs.as_slice()));
+        self.evidence.update(
+            &self.model,
+            senses,
+            seats,
+            step_s.map(|_| self.outputs.as_slice()),
+            step_s.and(self.last_pose.as_ref()),
+        );
         self.filter.step(step_s, self.evidence.costs());
         self.choose_best();
         self.read_manifold();
@@ -147,7 +156,7 @@ impl Recogniser {
         let follow = step_s.map_or(1.0, |step_s| 1.0 - (-step_s / MISFIT_S).exp());
         let (mut excess, mut heard, mut strange_tilt, mut tilts) = (0.0, 0.0, 0.0, 0.0f32);
         for (at, (strain, channel)) in self.strain.iter_mut().zip(&self.model.channels).enumerate() {
-            if !self.evidence.heard[at] {
+            if !self.evidence.heard[at] || !channel.cue.guides_filter() {
                 *strain = None;
                 continue;
             }
@@ -164,7 +173,7 @@ impl Recogniser {
             *strain = Some(strain.map_or(own_excess, |before| before + follow * (own_excess - before)));
             excess += own_excess;
             heard += 1.0;
-            if channel.cue != Cue::Force {
+            if channel.cue == Cue::Turn {
                 let usual = (channel.tilt_error_rad.powi(2) + NEAR_TILT_RAD.powi(2)) * channel.scale[0].powi(2);
                 strange_tilt += ln(1.0 + tilt_miss / usual);
                 tilts += 1.0;

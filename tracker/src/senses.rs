@@ -1,7 +1,7 @@
 //! Each sensor's recent history, and the cues made from it.
 
 use kinefold_models::rotation::{between, twist_rad};
-use kinefold_models::{Cue, Frame, GRAVITY_M_S2, Placement, Placements, Reading, Rotation, Vector};
+use kinefold_models::{Channel, Cue, Frame, GRAVITY_M_S2, Placement, Placements, Pose, Reading, Rotation, Vector};
 
 /// A sensor that says nothing for this long is silent. Shorter losses are bridged.
 pub const SILENT_S: f64 = 0.25;
@@ -92,13 +92,11 @@ impl Sense {
         self.world_from_sensor.inverse_transform_vector(&Vector::z())
     }
 
-    /// Whether the sensor gives what a cue needs.
-    pub fn gives(&self, cue: Cue) -> bool {
+    fn gives(&self, cue: Cue) -> bool {
         cue != Cue::Force || self.forced_s.is_some_and(|forced_s| self.heard_s - forced_s < SILENT_S)
     }
 
-    /// Writes a cue's [`Cue::width`] numbers, in the axes of the segment.
-    pub fn write(&self, cue: Cue, segment_from_sensor: &Rotation, numbers: &mut [f32]) {
+    fn write(&self, cue: Cue, segment_from_sensor: &Rotation, numbers: &mut [f32]) {
         let mut free = numbers.iter_mut();
         let mut put = |values: &[f64]| values.iter().zip(&mut free).for_each(|(&value, slot)| *slot = value as f32);
         let up = self.up();
@@ -114,6 +112,7 @@ impl Sense {
                 }
                 put(&[(self.turn_level_rad_s + 0.2).ln()]);
             }
+            Cue::Twin => {}
             Cue::Force => {
                 let segment_from_world = segment_from_sensor * self.world_from_sensor.inverse();
                 for (mean, gentle_m_s2) in self.mean_acceleration_m_s2.into_iter().zip([1.5, 1.0, 0.4]) {
@@ -129,6 +128,7 @@ impl Sense {
     pub fn parts(cue: Cue) -> &'static [(usize, f32)] {
         match cue {
             Cue::Tilt => &[(3, 1.0)],
+            Cue::Twin => &[(9, 1.0)],
             Cue::Turn => &[(3, 2.0), (3, 1.0), (3, 1.0), (3, 1.0), (3, 1.0), (1, 1.0)],
             Cue::Force => &[(3, 1.0), (3, 1.0), (3, 1.0), (2, 1.0), (1, 0.7)],
         }
@@ -181,6 +181,27 @@ impl Senses {
     /// A sensor's state, unless it is silent.
     pub fn get(&self, placement: Placement) -> Option<&Sense> {
         self.senses[placement.index()].as_ref()
+    }
+
+    /// Writes a channel's numbers, unscaled and in its segment's axes, and returns whether it is heard.
+    pub fn write(
+        &self,
+        channel: &Channel,
+        segment_from_sensor: &Rotation,
+        last_pose: Option<&Pose>,
+        numbers: &mut [f32],
+    ) -> bool {
+        let Some(sense) = self.get(channel.placement).filter(|sense| sense.gives(channel.cue)) else { return false };
+        if channel.cue != Cue::Twin {
+            sense.write(channel.cue, segment_from_sensor, numbers);
+            return true;
+        }
+        let pair = [channel.placement, channel.placement.mirrored()];
+        let Some(pose) = last_pose.filter(|_| self.get(pair[1]).is_some()) else { return false };
+        let [own, twin] = pair.map(|placement| pose[placement.segment()].to_rotation_matrix().into_inner());
+        let level = own.fixed_rows::<2>(0).transpose() * twin.fixed_rows::<2>(0);
+        numbers.iter_mut().zip(level.iter()).for_each(|(slot, &value)| *slot = value as f32);
+        true
     }
 
     /// The sensors that are not silent.

@@ -140,6 +140,9 @@ impl Tracker {
         for placement in worn.iter() {
             self.estimate.segments[placement.segment().index()] = Some(Source::Measured);
         }
+        if let Some(recogniser) = &mut self.recogniser {
+            recogniser.last_pose = Some(self.wearing.taught_pose(pose));
+        }
         self.place_joints(pose.facing_forward());
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use kinefold_manifold::Points;
-use kinefold_models::{Channel, Frame, GRAVITY_M_S2, Outputs, Placement, Rotation, Vector};
+use kinefold_models::{Channel, Frame, GRAVITY_M_S2, Outputs, Placement, Rotation, Truth, Vector};
 use kinefold_tracker::Senses;
 use rayon::prelude::*;
 
@@ -112,18 +112,25 @@ fn read_take(
     outputs: &Outputs,
 ) -> Rows {
     let (mut rows, mut senses, mut due_s) = (Rows::default(), Senses::default(), take.start_s);
+    let spans = Channel::spans(channels);
+    let mut row = vec![0.0; spans.last().map_or(0, |span| span.end)];
     for frame in take.recording.frames(take.start_s - LEAD_IN_S, take.end_s) {
-        senses.update(&paced(frame, pace));
-        let heard = |channel: &Channel| senses.get(channel.placement).filter(|sense| sense.gives(channel.cue));
-        if frame.time_s < due_s || channels.iter().any(|channel| heard(channel).is_none()) {
+        let step_before_s = senses.update(&paced(frame, pace));
+        if frame.time_s < due_s {
+            continue;
+        }
+        let last_pose = match &take.recording.truth {
+            Some(Truth::Motion(motion)) => Some(motion.pose_at(frame.time_s - step_before_s.unwrap_or(0.0) * pace)),
+            _ => None,
+        };
+        let mut pairs = channels.iter().zip(&spans);
+        if !pairs.all(|(channel, span)| {
+            senses.write(channel, &seats[channel.placement.index()], last_pose.as_ref(), &mut row[span.clone()])
+        }) {
             continue;
         }
         due_s = (due_s + step_s).max(frame.time_s);
-        for (channel, sense) in channels.iter().filter_map(|channel| Some((channel, heard(channel)?))) {
-            let start = rows.readings.len();
-            rows.readings.resize(start + channel.cue.width(), 0.0);
-            sense.write(channel.cue, &seats[channel.placement.index()], &mut rows.readings[start..]);
-        }
+        rows.readings.extend(&row);
         outputs.push_row(take.recording.truth.as_ref(), frame.time_s, &mut rows.outputs);
         let margin_s = (frame.time_s - take.start_s).min(take.end_s - frame.time_s);
         rows.moments.push(Moment { time_s: frame.time_s / pace, margin_s, is_held: senses.still_s() >= HOLD_S });

@@ -52,8 +52,10 @@ pub fn learn_manifold(
 
     let posture =
         |frame| poses(frame).enumerate().filter(|&(column, _)| outputs.is_posture(column)).map(|(_, value)| value);
-    let per_noise: Vec<f32> =
-        channels.iter().flat_map(|channel| vec![1.0 / channel.noise.sqrt(); channel.cue.width()]).collect();
+    let per_noise: Vec<f32> = channels
+        .iter()
+        .flat_map(|channel| vec![f32::from(channel.cue.guides_filter()) / channel.noise.sqrt(); channel.cue.width()])
+        .collect();
     // The readings carry velocity and history, which keep the way down apart from the way up.
     let described = |frame: usize| -> Vec<f32> {
         match method {

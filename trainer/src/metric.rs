@@ -52,8 +52,12 @@ pub struct Match {
     pub likely_outputs: Vec<f32>,
 }
 
-/// Matches an activity's frames.
-pub fn matches(examples: &Examples) -> Vec<Match> {
+/// Matches an activity's frames by the cues that the filter weighs.
+pub fn matches(examples: &Examples, channels: &[Channel]) -> Result<Vec<Match>> {
+    let guiding: Vec<f32> =
+        channels.iter().flat_map(|channel| vec![f32::from(channel.cue.guides_filter()); channel.cue.width()]).collect();
+    let masked = examples.readings.as_slice().iter().zip(guiding.iter().cycle()).map(|(value, mask)| value * mask);
+    let masked = Points::new(guiding.len(), masked.collect())?;
     let mut groups = examples.groups.clone();
     groups.sort_unstable();
     groups.dedup();
@@ -64,7 +68,7 @@ pub fn matches(examples: &Examples) -> Vec<Match> {
         if others.is_empty() {
             continue;
         }
-        let [reference, queries] = [&others, &own].map(|frames| examples.readings.select(frames.iter().copied()));
+        let [reference, queries] = [&others, &own].map(|frames| masked.select(frames.iter().copied()));
         let found = nearest(&reference, &queries, LIKES.min(others.len()));
         for (query, &frame) in own.iter().enumerate() {
             let likes = || found.indices(query).iter().map(|&at| others[at]);
@@ -79,7 +83,7 @@ pub fn matches(examples: &Examples) -> Vec<Match> {
             });
         }
     }
-    matches
+    Ok(matches)
 }
 
 /// Sets each channel's noise and usual error of tilt from the matches of all activities.
@@ -90,7 +94,7 @@ pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) {
     for (channel, span) in channels.iter_mut().zip(spans) {
         let squares = span.filter_map(|column| errors.mean_square(column));
         channel.noise = squares.clone().sum::<f32>() + LEAST_NOISE;
-        if channel.cue != Cue::Force {
+        if channel.cue == Cue::Turn {
             channel.tilt_error_rad = squares.take(3).sum::<f32>().sqrt() / channel.scale[0];
         }
     }

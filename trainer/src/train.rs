@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use kinefold_models::{ActivityModel, Angle, Body, Channel, Cue, Method, MotionModel, Outputs, Placements, Truth};
+use kinefold_models::{
+    ActivityModel, Angle, Body, Channel, Cue, Method, MotionModel, Outputs, Placement, Placements, Truth,
+};
 use rayon::prelude::*;
 
 use crate::columns::Columns;
@@ -90,7 +92,7 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
         .collect();
     let mut examples = collected.into_iter().collect::<Result<Vec<_>>>()?;
     metric::scale(&mut channels, &mut examples)?;
-    let matches: Vec<_> = examples.par_iter().map(metric::matches).collect();
+    let matches = examples.par_iter().map(|own| metric::matches(own, &channels)).collect::<Result<Vec<_>>>()?;
     metric::learn_noise(&mut channels, &matches);
     let misfits = metric::usual_misfits(&channels, &matches);
 
@@ -138,6 +140,7 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
 /// The cues that every take can give.
 fn channels(takes: &[&Take], placements: Placements, method: Method) -> Vec<Channel> {
     let mut channels = Vec::new();
+    let has_poses = takes.iter().all(|take| matches!(take.recording.truth, Some(Truth::Motion(_))));
     for placement in placements.iter() {
         let has_force = |take: &&Take| {
             take.recording
@@ -150,7 +153,11 @@ fn channels(takes: &[&Take], placements: Placements, method: Method) -> Vec<Chan
             Method::Full if takes.iter().all(has_force) => &[Cue::Turn, Cue::Force],
             Method::Full => &[Cue::Turn],
         };
-        channels.extend(cues.iter().map(|&cue| Channel {
+        // The legs' stance tells much about the hips and knees; the same cue for the arms told nothing.
+        let is_twinned =
+            placement >= Placement::ThighL && placement.is_left() && placements.contains(placement.mirrored());
+        let twin = (is_twinned && has_poses && method == Method::Full).then_some(&Cue::Twin);
+        channels.extend(cues.iter().chain(twin).map(|&cue| Channel {
             placement,
             cue,
             scale: Vec::new(),

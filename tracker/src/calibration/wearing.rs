@@ -141,6 +141,11 @@ impl Wearing {
         taught
     }
 
+    /// The reverse of [`Self::own_pose`].
+    pub fn taught_pose(&self, own: Pose) -> Pose {
+        Pose { world_from_segment: Segment::ALL.map(|segment| own[segment] * self.taught_from_own[segment].inverse()) }
+    }
+
     /// The variance that an angle gains because a front and a back may be swapped, which would reverse that lean,
     /// and because a bare accelerometer takes movement for tilt.
     pub fn added_variance(&self, angle: Angle, senses: &Senses) -> f64 {
