@@ -69,14 +69,11 @@ fn a_table_gives_a_row_for_each_instant_and_a_failure_loses_nothing() {
     assert_eq!(folder.read_dir().unwrap().count(), 4);
 }
 
+/// A folder with `leg.kfm`, and the sources of two sensors that play for as long as the runtime lives.
 #[cfg(target_os = "linux")]
-#[test]
-fn a_killed_recording_holds_what_was_shown_and_replays_the_same() {
-    use kinefold_recordings::SessionReader;
+fn emulated_leg() -> (tempfile::TempDir, tokio::runtime::Runtime, String) {
     use kinefold_sensors::devices::WITMOTION;
     use kinefold_sensors::{Emulator, play};
-
-    use crate::{Serving, Viewer};
 
     let folder = tempfile::tempdir().unwrap();
     write_leg_model(folder.path());
@@ -84,6 +81,17 @@ fn a_killed_recording_holds_what_was_shown_and_replays_the_same() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     runtime.spawn(async { play(&mut [thigh, shank], bent_knee()).await });
     let sources = format!("thigh_l=witmotion:{} shank_l=witmotion:{}", thigh_source.link, shank_source.link);
+    (folder, runtime, sources)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_killed_recording_holds_what_was_shown_and_replays_the_same() {
+    use kinefold_recordings::SessionReader;
+
+    use crate::{Serving, Viewer};
+
+    let (folder, _runtime, sources) = emulated_leg();
     let serving =
         Serving::start(folder.path(), &format!("track --model leg.kfm --sensor {sources} --page --record s.mcap"));
     let mut viewer = Viewer::connect(&serving);
@@ -106,17 +114,9 @@ fn a_killed_recording_holds_what_was_shown_and_replays_the_same() {
 #[cfg(target_os = "linux")]
 #[test]
 fn live_sensors_are_tracked_past_an_unplugged_one_and_ctrl_c_keeps_the_output() {
-    use kinefold_sensors::devices::WITMOTION;
-    use kinefold_sensors::{Emulator, play};
-
     use crate::{Serving, Viewer};
 
-    let folder = tempfile::tempdir().unwrap();
-    write_leg_model(folder.path());
-    let [(thigh, thigh_source), (shank, shank_source)] = WORN.map(|placement| Emulator::new(placement, &WITMOTION));
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    runtime.spawn(async { play(&mut [thigh, shank], bent_knee()).await });
-    let sources = format!("thigh_l=witmotion:{} shank_l=witmotion:{}", thigh_source.link, shank_source.link);
+    let (folder, _runtime, sources) = emulated_leg();
     let arguments =
         format!("track --model leg.kfm --sensor {sources} head=witmotion:no-such-port --page --output out.csv");
     let mut serving = Serving::start(folder.path(), &arguments);
