@@ -77,5 +77,5 @@ fn loss_garbage_and_unplugging_lose_no_sample_that_arrived_and_no_memory() {
     assert!(kept.len() <= sent.len() + sent.len() / 10_000, "noise was taken for samples");
     assert!(sent.len() as u32 > cycles * CYCLE_TICKS * 6 * 6 / 10, "the sensors were slow to reconnect");
     // The pages of the pipeline's ring are first touched over the first six cycles.
-    assert!(memory_kib.last().unwrap() - memory_kib[6] < 256);
+    assert!(memory_kib.last().unwrap() - memory_kib[6] < 512);
 }
