@@ -66,7 +66,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// A folder's device files are read as well as the files that are named.
-fn refuse_overwriting<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+pub fn refuse_overwriting<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     let Ok(existing) = output.canonicalize() else { return Ok(()) };
     let is_export = Format::of(output).is_ok_and(|format| matches!(format, Format::Xsens | Format::Ximu3));
     if is_export || inputs.filter_map(|input| input.canonicalize().ok()).any(|input| input == existing) {

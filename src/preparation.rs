@@ -1,9 +1,9 @@
 //! The options that calibrate a wearer, and what the terminal says about it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use kinefold_models::{Advice, Angle, Calibration, Estimate, Placement, Preparation};
+use kinefold_models::{Advice, Angle, Calibration, Estimate, Preparation};
 use kinefold_pipeline::{Error, Listener};
 use kinefold_recordings::{Import, Samples, SessionReader, is_session, open_samples};
 use kinefold_sensors::frames;
@@ -41,6 +41,11 @@ impl Calibrating {
             if !is_to_come || preparation.calibration.is_some() {
                 bail!("--posture describes the posture in a calibration; add --calibrate or --calibrate-from FILE");
             }
+            if let Some(at) = (1..self.posture.len())
+                .find(|&at| self.posture[..at].iter().any(|(angle, _)| *angle == self.posture[at].0))
+            {
+                bail!("--posture gives {} twice; give it once", self.posture[at].0);
+            }
             preparation.measured_deg.clone_from(&self.posture);
         }
         if let Some(path) = &self.calibrate_from {
@@ -49,25 +54,20 @@ impl Calibrating {
                 let own = SessionReader::open(path)?.header().preparation.clone();
                 preparation.measured_deg = own.measured_deg;
             }
-            preparation.calibration = Some(calibrate(path, open_samples(path, import)?, &preparation)?);
+            preparation.calibration = Some(calibrate(open_samples(path, import)?, &preparation)?);
         }
         Ok(preparation)
     }
 }
 
-/// Calibrates from a whole file, and says what that leaves open.
-fn calibrate(path: &Path, samples: Samples, preparation: &Preparation) -> Result<Calibration> {
+/// Calibrates from a whole file.
+fn calibrate(samples: Samples, preparation: &Preparation) -> Result<Calibration> {
     let (mut calibrator, mut failure) = (Calibrator::new(preparation.measured()), None);
     calibrator.watch(frames(samples.map_while(|sample| sample.map_err(|error| failure = Some(error)).ok())));
     if let Some(error) = failure {
         return Err(error.into());
     }
-    let calibration = calibrator.finish();
-    let heard = Placement::ALL.into_iter().filter(|placement| calibration.seats[placement.index()].is_some());
-    for advice in calibration.advice(heard.collect()) {
-        eprintln!("{} does not finish the calibration, so the rows are marked uncalibrated: {advice}", path.display());
-    }
-    Ok(calibration)
+    Ok(calibrator.finish())
 }
 
 /// Tells a live wearer each next step, and anyone what the angles count from.
@@ -75,22 +75,21 @@ pub struct Coach {
     is_live: bool,
     said: Option<Advice>,
     latest: Option<Estimate>,
-    calibrates: bool,
 }
 
 impl Coach {
-    pub fn new(is_live: bool, preparation: &Preparation) -> Self {
-        Self { is_live, said: None, latest: None, calibrates: preparation.calibration.is_none() }
+    pub fn new(is_live: bool) -> Self {
+        Self { is_live, said: None, latest: None }
     }
 }
 
 impl Listener for Coach {
     fn estimate(&mut self, estimate: &Estimate, tracker: &Tracker) -> Result<(), Error> {
-        let advice = tracker.calibration().filter(|_| self.calibrates).and_then(|own| own.advice(estimate.live).next());
+        let advice = tracker.calibration().and_then(|own| own.advice(estimate.live).next());
         let before = std::mem::replace(&mut self.said, advice);
         if self.is_live && advice.map(|advice| advice.task) != before.map(|advice| advice.task) {
             match advice {
-                Some(advice) => eprintln!("Calibrating: {advice}"),
+                Some(advice) => eprintln!("Not calibrated yet: {advice}"),
                 None if estimate.calibrated => eprintln!("Calibrated"),
                 None => {}
             }
@@ -101,7 +100,7 @@ impl Listener for Coach {
 
     fn finish(self: Box<Self>) -> Result<(), Error> {
         if let Some(advice) = self.said {
-            eprintln!("The calibration was not finished: {advice}");
+            eprintln!("The calibration was not finished, so rows are marked uncalibrated: {advice}");
         }
         if let Some(origin) = self.latest.map(|estimate| estimate.origin).filter(|origin| origin.posture.is_some()) {
             eprintln!("Angles count from {origin}; for a joint that is not straight or square in it, give --posture");

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use kinefold_clinic::{LivePage, Loopback};
 use kinefold_models::MotionModel;
 use kinefold_pipeline::{Error, Recorder, Session};
@@ -103,22 +103,18 @@ fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<(Se
     let preparation = arguments.calibrating.preparation(model.is_some(), recorded, &arguments.import()?)?;
     let mut session = Session::new(Tracker::prepared(model.clone(), &preparation));
     if let Some(output) = &arguments.output {
-        let mut inputs = arguments
+        let inputs = arguments
             .input
             .iter()
             .chain(&arguments.model)
             .chain(&arguments.kit)
             .chain(&arguments.calibrating.calibrate_from);
-        if let Ok(existing) = output.canonicalize()
-            && inputs.any(|read| read.canonicalize().is_ok_and(|read| read == existing))
-        {
-            bail!("{} is being read and would be overwritten; choose another --output", output.display());
-        }
+        crate::convert::refuse_overwriting(output, inputs)?;
         session.add_listener(PoseTableWriter::create(output, &names)?);
     } else if arguments.record.is_none() {
         session.add_listener(PoseTableWriter::new(std::io::stdout(), &names));
     }
-    session.add_listener(Coach::new(arguments.input.is_none(), &preparation));
+    session.add_listener(Coach::new(arguments.input.is_none()));
     let simulated = replayed.is_some_and(|header| header.simulated);
     let recorder =
         arguments.record.as_deref().map(|path| Recorder::create(path, model.as_deref(), &preparation, simulated));

@@ -31,6 +31,8 @@ pub enum Posture {
     Standing,
     /// The same, with the thighs level.
     Sitting,
+    /// None was held, so the first instant has to stand for standing.
+    Unheld,
 }
 
 /// What a wearer's own readings have shown about the sensors.
@@ -156,6 +158,7 @@ impl fmt::Display for Origin {
         formatter.write_str(match self.posture {
             None => return formatter.write_str("the training"),
             Some(Posture::Standing) => "the standing posture",
+            Some(Posture::Unheld) => "the first instant",
             Some(Posture::Sitting) => "the sitting posture",
         })?;
         let given = Angle::ALL.into_iter().filter(|angle| self.given >> angle.index() & 1 == 1);

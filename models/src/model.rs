@@ -156,6 +156,8 @@ pub struct MotionModel {
     pub method: Method,
     /// How the sensors sat in training. The cues of a sensor with no seat are in its own axes.
     pub seats: Seats,
+    /// Whether all of those sensors were virtual.
+    pub has_virtual_seats: bool,
     /// The evidence that it uses.
     pub channels: Vec<Channel>,
     /// What it predicts.

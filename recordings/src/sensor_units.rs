@@ -1,6 +1,6 @@
 //! Catches a sensor table in the wrong units by the size of its values.
 
-use kinefold_models::{Reading, Rotation};
+use kinefold_models::{GRAVITY_M_S2, Reading, Rotation};
 
 /// 4000°/s on each axis, past the range of any worn gyroscope.
 const MAX_TURN_RAD_S: f64 = 121.0;
@@ -22,6 +22,12 @@ const SLOW_STEPS: usize = 10;
 const BRISK_RAD_S: f64 = 3.0;
 const ENOUGH_TURN_RAD: f64 = 10.0;
 
+/// A sample this calm shows gravity, and this many of them settle whether the orientation agrees.
+const CALM_RAD_S: f64 = 0.3;
+const CALM_M_S2: f64 = 0.5;
+const CALM_SAMPLES: usize = 400;
+const UPWARD_COSINE: f64 = 0.8;
+
 type Verdict = Result<(), String>;
 
 /// Watches one sensor until each unit is settled.
@@ -36,6 +42,8 @@ pub(crate) struct UnitCheck {
     force_sum: f64,
     force_count: usize,
     force_settled: bool,
+    /// Calm samples whose force is up by their orientation, and those where it is not.
+    upward: [usize; 2],
     turn_by_rate_rad: f64,
     turn_by_orientation_rad: f64,
 }
@@ -57,6 +65,7 @@ impl UnitCheck {
                 self.add_turn(rate, time_s - previous_s, &before, &after)?;
             }
         }
+        self.add_gravity(rate, reading)?;
         reading.force_m_s2.map_or(Ok(()), |force| self.add_force(time_s, force.norm()))
     }
 
@@ -64,6 +73,21 @@ impl UnitCheck {
     pub fn finish(&self) -> Verdict {
         self.judge_steps(2)?;
         if self.force_settled || self.force_count == 0 { Ok(()) } else { self.judge_force() }
+    }
+
+    /// A device's own orientation can go astray in a jump, so only calm samples count, until enough have agreed.
+    fn add_gravity(&mut self, rate: f64, reading: &Reading) -> Verdict {
+        let Some((world_from_sensor, force)) = reading.world_from_sensor.zip(reading.force_m_s2) else { return Ok(()) };
+        let [agreeing, disagreeing] = &mut self.upward;
+        if *agreeing < CALM_SAMPLES / 10 && rate < CALM_RAD_S && (force.norm() - GRAVITY_M_S2).abs() < CALM_M_S2 {
+            *(if (world_from_sensor * force).z > UPWARD_COSINE * force.norm() { agreeing } else { disagreeing }) += 1;
+        }
+        if self.upward[1] < CALM_SAMPLES {
+            return Ok(());
+        }
+        Err("qw to qz do not turn ax to az upward at rest; give the quaternion from the sensor to a world with Z up, \
+             scalar first, or leave it empty"
+            .into())
     }
 
     fn add_step(&mut self, step_s: f64) -> Verdict {

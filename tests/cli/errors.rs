@@ -104,3 +104,17 @@ fn a_sensor_that_the_model_does_not_know() {
     lab.refuses("track --model model.kfm --input other.csv --output pose.csv", &phrases);
     lab.refuses("track --model model.kfm --input other.csv --output new.csv", &phrases);
 }
+
+#[test]
+fn a_quaternion_with_its_scalar_last_is_refused() {
+    let lab = Lab::new();
+    // At rest and a quarter turned about X, so that Y is up.
+    let table = |quaternion: &str| {
+        let rows = (0..600).map(|tick| format!("{},shank_l,{quaternion},0,0,0,0,9.81,0\n", f64::from(tick) / 100.0));
+        "time_s,placement,qw,qx,qy,qz,gx,gy,gz,ax,ay,az\n".to_owned() + &rows.collect::<String>()
+    };
+    lab.write("first.csv", table("0.7071,0.7071,0,0"));
+    lab.write("last.csv", table("0.7071,0,0,0.7071"));
+    lab.run("track --input first.csv");
+    lab.refuses("track --input last.csv --output pose.csv", &["last.csv", "shank_l", "scalar first"]);
+}

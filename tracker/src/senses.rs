@@ -5,6 +5,9 @@ use kinefold_models::{Channel, Cue, Frame, GRAVITY_M_S2, Placement, Placements, 
 
 /// A sensor that says nothing for this long is silent. Shorter losses are bridged.
 pub const SILENT_S: f64 = 0.25;
+/// A reading that repeats to the last bit for this long, with at least this rate of turn, is frozen.
+const FROZEN_S: f64 = 0.5;
+const FROZEN_RAD_S: f64 = 1e-4;
 /// How far the last rate of turn is trusted to carry an orientation over a lost sample.
 const COAST_S: f64 = 0.05;
 /// The spans of history: an impact, a swing of a limb, and a whole movement.
@@ -48,7 +51,9 @@ impl Sense {
         let step_s = before.map_or(f64::INFINITY, |before| (time_s - before.heard_s).max(1e-4));
         let turned =
             || before.map_or(Vector::zeros(), |before| (before.heard.inverse() * heard).scaled_axis() / step_s);
-        let turn_rad_s = capped(reading.turn_rad_s.unwrap_or_else(turned), FASTEST_RAD_S);
+        // Exact zeros are a placeholder or a dead band, and the orientations know better.
+        let gyroscope = reading.turn_rad_s.filter(|turn| *turn != Vector::zeros());
+        let turn_rad_s = capped(gyroscope.unwrap_or_else(turned), FASTEST_RAD_S);
         let mut now = Self {
             heard_s: time_s,
             heard,
@@ -61,7 +66,7 @@ impl Sense {
         };
         let is_whole = |turn_rad_s: Vector| turn_rad_s.amax() < 0.99 * FASTEST_RAD_S;
         if let Some(before) =
-            before.filter(|before| reading.turn_rad_s.is_some() && is_whole(before.turn_rad_s) && is_whole(turn_rad_s))
+            before.filter(|before| gyroscope.is_some() && is_whole(before.turn_rad_s) && is_whole(turn_rad_s))
         {
             let felt = before.heard * Rotation::from_scaled_axis((before.turn_rad_s + turn_rad_s) * (step_s / 2.0));
             now.slip_rad = twist_rad(&(heard * felt.inverse()));
@@ -149,6 +154,8 @@ fn soften(vector: Vector, gentle: f64) -> Vector {
 #[derive(Debug, Clone, Default)]
 pub struct Senses {
     senses: [Option<Sense>; Placement::COUNT],
+    /// Each sensor's latest reading, and when it first came.
+    repeats: [(Reading, f64); Placement::COUNT],
     time_s: Option<f64>,
     still_s: f64,
 }
@@ -156,7 +163,15 @@ pub struct Senses {
 impl Senses {
     /// Takes the next frame, and returns the time since the one before.
     pub fn update(&mut self, frame: &Frame) -> Option<f64> {
-        for (sense, reading) in self.senses.iter_mut().zip(&frame.readings) {
+        for ((sense, reading), (repeated, since_s)) in
+            self.senses.iter_mut().zip(&frame.readings).zip(&mut self.repeats)
+        {
+            if let Some(reading) = reading.filter(|reading| reading != repeated) {
+                (*repeated, *since_s) = (reading, frame.time_s);
+            }
+            // A sensor that claims to be turning while nothing changes is frozen, which is as good as silent.
+            let is_turning = repeated.turn_rad_s.is_some_and(|turn| turn.amax() > FROZEN_RAD_S);
+            let reading = reading.filter(|_| !(is_turning && frame.time_s - *since_s > FROZEN_S));
             sense.take_if(|sense| frame.time_s - sense.heard_s > SILENT_S);
             if let Some(now) = reading.as_ref().and_then(|reading| Sense::after(sense.as_ref(), frame.time_s, reading))
             {

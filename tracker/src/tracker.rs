@@ -15,6 +15,8 @@ use crate::refine::Refiner;
 
 /// Stillness for this long is rest.
 const REST_S: f64 = 2.0;
+/// How long after the first frame the sensors' seats may still be found implausible.
+const DECIDED_S: f64 = 0.1;
 /// The standard deviation of an angle that could be anything.
 const WIDEST_DEG: f64 = 90.0;
 
@@ -37,7 +39,10 @@ pub enum TrackError {
 pub struct Tracker {
     senses: Senses,
     wearing: Wearing,
+    /// What takes its place if the first frame belies it.
+    if_implausible: Option<Wearing>,
     at_ease: Pose,
+    age_s: f64,
     body: Body,
     recogniser: Option<Recogniser>,
     errors_rad: Vec<f32>,
@@ -49,15 +54,21 @@ impl Tracker {
     /// A tracker that expects the sensors to sit as they did in the model's training, and calibrates the others as
     /// it goes.
     pub fn new(model: Option<Arc<MotionModel>>) -> Self {
-        Self::prepared(model, &Preparation::default())
+        Self { if_implausible: None, ..Self::prepared(model, &Preparation::default()) }
     }
 
-    /// A tracker for a wearer who was or is to be calibrated.
+    /// A tracker for a wearer who may be calibrated. Real sensors seldom sit as virtual ones do, so with a model
+    /// that knows only those, it calibrates unasked if the first frame says that they do not.
     pub fn prepared(model: Option<Arc<MotionModel>>, preparation: &Preparation) -> Self {
         Self {
             senses: Senses::default(),
             wearing: Wearing::new(model.as_deref(), preparation),
+            if_implausible: model
+                .as_deref()
+                .filter(|model| model.has_virtual_seats)
+                .map(|model| Wearing::new(Some(model), &Preparation { calibrates: true, ..preparation.clone() })),
             at_ease: at_ease(),
+            age_s: 0.0,
             body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
             errors_rad: vec![0.0; model.as_ref().map_or(0, |model| model.outputs.freedoms())],
             recogniser: model.map(Recogniser::new),
@@ -76,6 +87,13 @@ impl Tracker {
         let step_s = self.senses.update(frame);
         self.estimate.time_s = frame.time_s;
         self.estimate.live = self.senses.live();
+        // The first frames of live sensors may each hold only one of them.
+        if let Some(calibrating) =
+            self.if_implausible.as_mut().filter(|_| self.age_s < DECIDED_S && self.wearing.is_implausible(&self.senses))
+        {
+            std::mem::swap(&mut self.wearing, calibrating);
+        }
+        self.age_s += step_s.unwrap_or(0.0);
         self.wearing
             .update(step_s, &self.senses, |placement, angle_rad| self.refiner.headings.turn(placement, angle_rad));
         let model = self.recogniser.as_ref().map(|recogniser| &*recogniser.model);

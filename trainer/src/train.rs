@@ -133,8 +133,12 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
         let (error_rad, spread_rad) = (uncertainty.errors_rad[at].clone(), uncertainty.spreads_rad[at].clone());
         activities.push(ActivityModel { name: names[at].into(), nodes: manifold.nodes, misfit, error_rad, spread_rad });
     }
+    let has_virtual_seats = takes.iter().all(|take| take.recording.simulated);
     let (method, seats) = (options.method, seating.usual);
-    Ok(Trained { model: MotionModel { method, seats, channels, outputs, activities, correction }, summaries })
+    Ok(Trained {
+        model: MotionModel { method, seats, has_virtual_seats, channels, outputs, activities, correction },
+        summaries,
+    })
 }
 
 /// The cues that every take can give.

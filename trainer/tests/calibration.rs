@@ -263,3 +263,55 @@ fn a_wearer_with_other_straps_is_calibrated_live_and_the_rows_say_what_angles_co
     assert!(!estimates[0].calibrated && last.calibrated);
     assert_eq!(last.origin.to_string(), "the standing posture with measured knee_flexion_l");
 }
+
+fn leg_model(takes: Vec<(&str, Motion)>) -> Arc<kinefold_models::MotionModel> {
+    let takes: Vec<_> =
+        takes.into_iter().map(|(name, motion)| Take::simulated(name, "one", motion, legs(), 1)).collect();
+    Arc::new(train(&takes.iter().collect::<Vec<_>>(), &Options::default(), &|_| ()).unwrap().model)
+}
+
+#[test]
+fn a_model_of_virtual_sensors_is_not_believed_about_real_straps() {
+    let (model, motion) = (leg_model(vec![("walk", one_take(1, "walking"))]), routine(4));
+    let mut tracker = Tracker::prepared(Some(model), &Preparation::default());
+    let mut is_calibrated = false;
+    for frame in frames(strapped(&motion, 60.0, 4)) {
+        let estimate = tracker.step(&frame).unwrap();
+        let knee = estimate.angles[Angle::KneeFlexionL.index()].unwrap();
+        let miss_deg = knee.degrees - Angle::KneeFlexionL.degrees(&motion.pose_at(frame.time_s));
+        assert!(miss_deg.abs() < 4.0 * knee.sd_degrees, "{miss_deg} degrees off with {knee:?} at {}", frame.time_s);
+        assert!(estimate.calibrated || !is_calibrated, "calibration was taken back at {}", frame.time_s);
+        is_calibrated = estimate.calibrated;
+    }
+    assert!(is_calibrated);
+}
+
+#[test]
+fn calibrating_keeps_a_contracture_that_the_model_was_taught() {
+    let mut motion = held_at(one_take(2, "walking"), 0);
+    for pose in &mut motion.poses {
+        let lacking_rad = (30.0 - Angle::KneeFlexionR.degrees(pose)).max(0.0).to_radians();
+        pose[Segment::ThighR] *= about_y(-lacking_rad);
+    }
+    let samples =
+        strapped_at(Placements::from_iter([Placement::Pelvis, Placement::ShankL, Placement::ShankR]), &motion, 60.0, 2);
+    let preparation = Preparation::calibrated(&Angles::default(), calibration(&samples, Angles::default()));
+    let mut tracker = Tracker::prepared(Some(leg_model(vec![("walk", motion)])), &preparation);
+    let knees =
+        frames(samples).map(|frame| tracker.step(&frame).unwrap().angles[Angle::KneeFlexionR.index()].unwrap().degrees);
+    let standing_deg = knees.take(150).last().unwrap();
+    assert!(standing_deg > 18.0, "{standing_deg}");
+}
+
+#[test]
+fn a_frozen_sensor_measures_nothing() {
+    let mut samples = strapped(&routine(2), 60.0, 2);
+    let is_frozen = |sample: &Sample| sample.placement == Placement::ShankR && sample.time_s > 8.0;
+    let frozen = samples.iter().find(|sample| is_frozen(sample)).unwrap().reading;
+    samples.iter_mut().filter(|sample| is_frozen(sample)).for_each(|sample| sample.reading = frozen);
+    let mut tracker = Tracker::new(None);
+    for frame in frames(samples) {
+        let knee = tracker.step(&frame).unwrap().angles[Angle::KneeFlexionR.index()];
+        assert!((8.0..9.0).contains(&frame.time_s) || knee.is_some() == (frame.time_s < 8.0), "at {}", frame.time_s);
+    }
+}

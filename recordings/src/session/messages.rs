@@ -84,12 +84,12 @@ pub(super) fn estimate_legend() -> [(&'static str, String); 6] {
         ("joints", Joint::ALL.map(Joint::name).join(",")),
         ("segments", Segment::ALL.map(Segment::name).join(",")),
         ("sources", "none,measured,inferred".into()),
-        ("posture", "none,standing,sitting".into()),
+        ("posture", "none,standing,sitting,unheld".into()),
     ]
 }
 
 const SOURCES: [Option<Source>; 3] = [None, Some(Source::Measured), Some(Source::Inferred)];
-const POSTURES: [Option<Posture>; 3] = [None, Some(Posture::Standing), Some(Posture::Sitting)];
+const POSTURES: [Option<Posture>; 4] = [None, Some(Posture::Standing), Some(Posture::Sitting), Some(Posture::Unheld)];
 
 fn code<T: PartialEq>(list: &[T], item: T) -> u32 {
     list.iter().position(|own| *own == item).unwrap_or(0) as u32

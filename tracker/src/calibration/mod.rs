@@ -21,7 +21,7 @@ pub(crate) use wearing::Wearing;
 /// How far a segment's tilt may be from the calibration posture's: standing, sitting, and when it was not held.
 const STANDING_SD_RAD: f64 = 0.05;
 const SITTING_SD_RAD: f64 = 0.12;
-const UNHELD_SD_RAD: f64 = 0.22;
+const UNHELD_SD_RAD: f64 = 0.35;
 /// A hanging arm is less straight than a leg that is stood on.
 const ARM_SD_RAD: f64 = 0.13;
 /// The forearm may have turned between the posture and the movement.
@@ -108,7 +108,11 @@ impl Calibrator {
         let level_from_sensor = self.ups.map(|up| up.map(|up| between(&up, &Vector::z())));
         let facings = facing::find(&self.glimpses, &level_from_sensor, is_seated.then_some(&self.thighs));
         let (pose, held) = (pose_of(posture, &self.measured), self.calibration.held);
-        self.calibration = Calibration { posture, held, ..Calibration::default() };
+        // More movement refines a front that was settled, and does not take the calibration back.
+        let oriented =
+            if posture == self.calibration.posture { self.calibration.oriented } else { Placements::default() };
+        let posture = if held.is_empty() { Posture::Unheld } else { posture };
+        self.calibration = Calibration { posture, held, oriented, ..Calibration::default() };
         let mut uprights = sides::Uprights::default();
         for placement in Placement::ALL {
             let Some(level_from_sensor) = level_from_sensor[placement.index()] else { continue };
@@ -125,7 +129,7 @@ impl Calibrator {
                 sd_rad: match posture {
                     _ if !held.contains(placement) => UNHELD_SD_RAD,
                     _ if is_arm => ARM_SD_RAD,
-                    Posture::Standing => STANDING_SD_RAD,
+                    Posture::Standing | Posture::Unheld => STANDING_SD_RAD,
                     Posture::Sitting => SITTING_SD_RAD,
                 },
                 twist_sd_rad: facing.sd_rad.hypot(if may_pronate { PRONATION_SD_RAD } else { 0.0 }),

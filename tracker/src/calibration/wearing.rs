@@ -2,8 +2,8 @@
 
 use kinefold_models::rotation::{about_y, twist_rad};
 use kinefold_models::{
-    Angle, Angles, Calibration, Method, MotionModel, Origin, Placement, Placements, Pose, Preparation, Rotation, Seat,
-    Seats, Segment, Vector,
+    Angle, Angles, Calibration, Method, MotionModel, Origin, Placement, Placements, Pose, Preparation, Rotation, Seats,
+    Segment,
 };
 
 use super::Calibrator;
@@ -17,13 +17,12 @@ pub struct Wearing {
     pub for_cues: Seats,
     /// Turn them into the wearer's own segments.
     pub for_joints: Seats,
-    /// How the sensors sat in training, counted from the wearer's segments.
-    trained: Seats,
     /// Each of the wearer's segments in the model's.
     taught_from_own: Pose,
-    /// Whether the cues follow the wearer's calibration too, and not only the joints.
+    /// Whether the wearer's calibration replaces the training's seats altogether.
     is_own: bool,
-    given: Option<Calibration>,
+    /// What was given, and what the calibrator has found since.
+    calibration: Option<Calibration>,
     calibrator: Box<Calibrator>,
     /// The sensors that the calibrator seats.
     finding: Placements,
@@ -40,23 +39,21 @@ impl Wearing {
             };
             model.method == Method::Paper || model.outputs.body.is_some() || model.outputs.angles.iter().any(spans)
         };
-        let (measured, given) = (preparation.measured(), preparation.calibration);
+        let (measured, trained) = (preparation.measured(), model.map(|model| model.seats).unwrap_or_default());
+        // With no posture held, a calibration is a worse guess than the way that real sensors sat in training.
+        let has_real_seats = model.is_some_and(|model| !model.has_virtual_seats && trained.iter().any(Option::is_some));
+        let given = preparation.calibration.filter(|given| !(has_real_seats && given.held.is_empty()));
         let is_own = preparation.calibrates || given.is_some();
         let is_open = |placement: Placement| {
             given.is_none_or(|given| given.seats[placement.index()].is_none())
-                && (preparation.calibrates || model.is_none_or(|model| !is_taught(placement, model)))
+                && (is_own || model.is_none_or(|model| !is_taught(placement, model)))
         };
-        let taught_from_own = model.filter(|_| is_own).map(|model| knee_bias(model, &measured)).unwrap_or_default();
-        let for_cues = model.map(|model| model.seats).unwrap_or_default();
-        let trained =
-            Placement::ALL.map(|at| Some(turned(&taught_from_own[at.segment()].inverse(), for_cues[at.index()]?)));
         let mut wearing = Self {
-            for_cues,
+            for_cues: trained,
             for_joints: trained,
-            trained,
-            taught_from_own,
+            taught_from_own: model.filter(|_| is_own).map(|model| knee_bias(model, &measured)).unwrap_or_default(),
             is_own,
-            given,
+            calibration: preparation.calibration,
             calibrator: Box::new(Calibrator::new(measured)),
             finding: Placement::ALL.into_iter().filter(|&placement| is_open(placement)).collect(),
             origin: Origin {
@@ -68,6 +65,16 @@ impl Wearing {
             Placement::ALL.into_iter().for_each(|placement| wearing.adopt(placement, given));
         }
         wearing
+    }
+
+    /// Whether most sensors would have their limbs lying down if they sat as expected.
+    pub fn is_implausible(&self, senses: &Senses) -> bool {
+        const LEANING_COSINE: f64 = 0.6;
+        let upright = |placement: Placement| {
+            Some((self.for_joints[placement.index()]?.segment_from_sensor * senses.get(placement)?.up()).z)
+        };
+        let cosines = || senses.live().iter().filter_map(upright);
+        !self.is_own && 2 * cosines().filter(|&cosine| cosine < LEANING_COSINE).count() > cosines().count()
     }
 
     /// Goes on calibrating, and tells `on_turn` how far each new seat turns its segment's heading.
@@ -85,33 +92,29 @@ impl Wearing {
         }
     }
 
-    /// Takes a calibration's seat. A guess that it has not finished gives way to the training's, if that agrees.
-    fn adopt(&mut self, placement: Placement, calibration: &Calibration) {
-        const AGREES_RAD: f64 = 0.7;
+    fn adopt(&mut self, placement: Placement, from: &Calibration) {
         let at = placement.index();
-        let Some(found) = calibration.seats[at] else { return };
-        let agrees = |trained: &Seat| {
-            let apart = found.segment_from_sensor * trained.segment_from_sensor.inverse();
-            let tilt_rad = (apart * Vector::z()).angle(&Vector::z());
-            AGREES_RAD > if calibration.oriented.contains(placement) { apart.angle() } else { tilt_rad }
-        };
-        let is_finished = calibration.held.contains(placement) && calibration.oriented.contains(placement);
-        let seat = match self.trained[at].filter(|trained| self.is_own && !is_finished && agrees(trained)) {
-            Some(trained) => trained,
-            None => {
-                self.origin.posture = Some(calibration.posture);
-                found
-            }
-        };
+        let Some(seat) = from.seats[at] else { return };
         self.for_joints[at] = Some(seat);
-        if self.is_own && self.trained[at].is_some() {
-            self.for_cues[at] = Some(turned(&self.taught_from_own[placement.segment()], seat));
+        if let Some(cue) = self.for_cues[at].as_mut().filter(|_| self.is_own) {
+            cue.segment_from_sensor = self.taught_from_own[placement.segment()] * seat.segment_from_sensor;
         }
+        let own = self.calibration.get_or_insert_default();
+        (own.seats[at], own.posture) = (Some(seat), from.posture);
+        for (own, from) in
+            [(&mut own.held, from.held), (&mut own.oriented, from.oriented), (&mut own.swapped, from.swapped)]
+        {
+            *own = own
+                .iter()
+                .filter(|&other| other != placement)
+                .chain(from.iter().filter(|&other| other == placement))
+                .collect();
+        }
+        self.origin.posture = Some(from.posture);
     }
 
-    /// The calibration that was given, or else the one being made.
     pub fn calibration(&self) -> Option<&Calibration> {
-        self.given.as_ref().or((!self.finding.is_empty()).then(|| self.calibrator.calibration()))
+        self.calibration.as_ref()
     }
 
     pub fn origin(&self) -> Origin {
@@ -120,17 +123,10 @@ impl Wearing {
 
     /// Whether all of these sensors are calibrated on this wearer, for everything that they are used for.
     pub fn is_calibrated(&self, live: Placements, model: Option<&MotionModel>) -> bool {
-        let is_calibrated = |placement: Placement| {
-            let calibration = if self.finding.contains(placement) {
-                Some(self.calibrator.calibration())
-            } else {
-                self.given.as_ref()
-            };
-            // A model that never found this sensor's seat takes its readings in the axes that it was trained with.
-            let is_cued = model.is_none_or(|model| self.is_own && model.seats[placement.index()].is_some());
-            is_cued && calibration.is_some_and(|calibration| calibration.covers([placement].into_iter().collect()))
-        };
-        !live.is_empty() && live.iter().all(is_calibrated)
+        // A model that never found a sensor's seat takes its readings in the axes that it was trained with.
+        let is_cued =
+            |placement: Placement| model.is_none_or(|model| self.is_own && model.seats[placement.index()].is_some());
+        live.iter().all(is_cued) && self.calibration.is_some_and(|calibration| calibration.covers(live))
     }
 
     /// A pose of the model's skeleton as one of the wearer's.
@@ -160,27 +156,28 @@ impl Wearing {
     }
 }
 
-fn turned(new_from_segment: &Rotation, seat: Seat) -> Seat {
-    Seat { segment_from_sensor: new_from_segment * seat.segment_from_sensor, ..seat }
-}
-
 /// Some motion capture skeletons never straighten their knees. The straightest upright leg that the model was taught
 /// is taken to be the wearer's standing one.
 fn knee_bias(model: &MotionModel, measured: &Angles) -> Pose {
     const UPRIGHT_COSINE: f64 = 0.85;
     const STRAIGHTEST_SHARE: f64 = 0.05;
+    const ALIKE_DEG: f64 = 3.0;
     let nodes = model.activities.iter().flat_map(|activity| &activity.nodes);
     let poses: Vec<Pose> = nodes.filter_map(|node| model.outputs.pose(&node.outputs)).collect();
-    let mut bias = Pose::default();
-    for (knee, thigh) in [(Angle::KneeFlexionL, Segment::ThighL), (Angle::KneeFlexionR, Segment::ThighR)] {
+    let legs = [(Angle::KneeFlexionL, Segment::ThighL), (Angle::KneeFlexionR, Segment::ThighR)];
+    let least_deg = legs.map(|(knee, thigh)| {
         let is_upright = |thigh: &Rotation| thigh.to_rotation_matrix()[(2, 2)] > UPRIGHT_COSINE;
         let mut bends_deg: Vec<f64> =
             poses.iter().filter(|pose| is_upright(&pose[thigh])).map(|pose| knee.degrees(pose)).collect();
         bends_deg.sort_unstable_by(f64::total_cmp);
-        if let Some(least_deg) = bends_deg.get((bends_deg.len() as f64 * STRAIGHTEST_SHARE) as usize) {
-            let half_rad = (least_deg - measured[knee].unwrap_or(0.0)).max(0.0).to_radians() / 2.0;
-            (bias[thigh], bias[knee.distal().segment()]) = (about_y(half_rad), about_y(-half_rad));
-        }
+        bends_deg.get((bends_deg.len() as f64 * STRAIGHTEST_SHARE) as usize).copied().unwrap_or(0.0)
+    });
+    let mut bias = Pose::default();
+    for ((knee, thigh), own_deg) in legs.into_iter().zip(least_deg) {
+        // A skeleton's fault is alike on both sides. What one knee has beyond that is the person's, and stays.
+        let fault_deg = (own_deg - measured[knee].unwrap_or(0.0)).min(least_deg[0].min(least_deg[1]) + ALIKE_DEG);
+        let half_rad = fault_deg.max(0.0).to_radians() / 2.0;
+        (bias[thigh], bias[knee.distal().segment()]) = (about_y(half_rad), about_y(-half_rad));
     }
     bias
 }
