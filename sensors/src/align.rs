@@ -21,7 +21,7 @@ const FIRST_PERIOD_S: f64 = 0.04;
 /// A sample with no orientation gets one by fusion.
 #[derive(Default)]
 pub struct Aligner {
-    fusions: [Option<Box<Fusion>>; Placement::COUNT],
+    fusions: [Fusion; Placement::COUNT],
     rhythms: [Option<Rhythm>; Placement::COUNT],
     frame: Frame,
     /// The time of the open frame's first sample; `None` while it holds only late ones.
@@ -37,7 +37,7 @@ impl Aligner {
         if !sample.time_s.is_finite() {
             return None;
         }
-        Fusion::complete(&mut self.fusions[sample.placement.index()], &mut sample);
+        self.fusions[sample.placement.index()].complete(&mut sample);
         let earlier = if self.is_complete() || self.is_left_behind_by(&sample) { self.finish() } else { None };
         match &mut self.rhythms[sample.placement.index()] {
             Some(rhythm) => rhythm.hear(sample.time_s),

@@ -20,6 +20,8 @@ const MOST_PASSES: usize = 4;
 const SETTLED_RAD: f64 = 0.17;
 /// While a limb's tilt is further off than this, its heading means little.
 const TILTED_RAD: f64 = 0.5;
+/// The chance of a mistaken front beyond which a heading is not used.
+const UNSURE_FRONT: f64 = 0.05;
 /// The error of a sensor's own orientation filter.
 const SENSOR_SD_RAD: f64 = 0.025;
 
@@ -148,7 +150,8 @@ impl Refiner {
                 }
                 let long = pose[placement.segment()] * Vector::z() * seat.twist_sd_rad;
                 (0..3).for_each(|other| between_rows[row_of(at, other)] += long[axis] * long[other]);
-                let is_blind = axis == 2 && !sense.has_heading;
+                // Until a segment's front is known, its heading could be met only by twisting the body out of shape.
+                let is_blind = axis == 2 && (!sense.has_heading || seat.reversed > UNSURE_FRONT);
                 between_rows[row_of(at, axis)] += SENSOR_SD_RAD.powi(2)
                     + sense.stale_rad.powi(2)
                     + seat.sd_rad.powi(2)
