@@ -15,7 +15,7 @@ use crate::refine::Refiner;
 
 /// Stillness for this long is rest.
 const REST_S: f64 = 2.0;
-/// How long after the first frame the sensors' seats may still be found implausible.
+/// How long after the first frame the sensors' seats are judged, if some have not been heard.
 const DECIDED_S: f64 = 0.1;
 /// The standard deviation of an angle that could be anything.
 const WIDEST_DEG: f64 = 90.0;
@@ -39,8 +39,8 @@ pub enum TrackError {
 pub struct Tracker {
     senses: Senses,
     wearing: Wearing,
-    /// What takes its place if the first frame belies it.
-    if_implausible: Option<Wearing>,
+    /// What takes its place if the first frames belie it, and whether that is still to be seen.
+    if_implausible: Option<(Wearing, bool)>,
     at_ease: Pose,
     age_s: f64,
     body: Body,
@@ -63,10 +63,9 @@ impl Tracker {
         Self {
             senses: Senses::default(),
             wearing: Wearing::new(model.as_deref(), preparation),
-            if_implausible: model
-                .as_deref()
-                .filter(|model| model.has_virtual_seats)
-                .map(|model| Wearing::new(Some(model), &Preparation { calibrates: true, ..preparation.clone() })),
+            if_implausible: model.as_deref().filter(|model| model.has_virtual_seats).map(|model| {
+                (Wearing::new(Some(model), &Preparation { calibrates: true, ..preparation.clone() }), true)
+            }),
             at_ease: at_ease(),
             age_s: 0.0,
             body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
@@ -87,13 +86,7 @@ impl Tracker {
         let step_s = self.senses.update(frame);
         self.estimate.time_s = frame.time_s;
         self.estimate.live = self.senses.live();
-        // The first frames of live sensors may each hold only one of them.
-        if let Some(calibrating) =
-            self.if_implausible.as_mut().filter(|_| self.age_s < DECIDED_S && self.wearing.is_implausible(&self.senses))
-        {
-            std::mem::swap(&mut self.wearing, calibrating);
-        }
-        self.age_s += step_s.unwrap_or(0.0);
+        self.check_seats(step_s);
         self.wearing
             .update(step_s, &self.senses, |placement, angle_rad| self.refiner.headings.turn(placement, angle_rad));
         let model = self.recogniser.as_ref().map(|recogniser| &*recogniser.model);
@@ -102,6 +95,19 @@ impl Tracker {
         self.recognise(step_s);
         self.find_pose(step_s);
         Ok(&self.estimate)
+    }
+
+    /// Waits a moment, since the first frames of live sensors may each hold only one of them.
+    fn check_seats(&mut self, step_s: Option<f64>) {
+        self.age_s += step_s.unwrap_or(0.0);
+        let Some(model) = self.recogniser.as_ref().map(|recogniser| &recogniser.model) else { return };
+        let is_due = self.age_s >= DECIDED_S || self.estimate.live == model.placements();
+        if let Some((calibrating, is_open @ true)) = self.if_implausible.as_mut().filter(|_| is_due) {
+            *is_open = false;
+            if self.wearing.is_implausible(&self.senses, model) {
+                std::mem::swap(&mut self.wearing, calibrating);
+            }
+        }
     }
 
     fn recognise(&mut self, step_s: Option<f64>) {

@@ -67,14 +67,23 @@ impl Wearing {
         wearing
     }
 
-    /// Whether most sensors would have their limbs lying down if they sat as expected.
-    pub fn is_implausible(&self, senses: &Senses) -> bool {
-        const LEANING_COSINE: f64 = 0.6;
-        let upright = |placement: Placement| {
-            Some((self.for_joints[placement.index()]?.segment_from_sensor * senses.get(placement)?.up()).z)
+    /// Whether, if the sensors sat as expected, the wearer would be neither upright nor in any taught posture.
+    pub fn is_implausible(&self, senses: &Senses, model: &MotionModel) -> bool {
+        const UPRIGHT_COSINE: f64 = 0.6;
+        const TAUGHT_COSINE: f64 = 0.85;
+        let mostly_fits = |pose: &Pose, least: f64| {
+            let cosine = |placement: Placement| {
+                let up = self.for_joints[placement.index()]?.segment_from_sensor * senses.get(placement)?.up();
+                Some((pose[placement.segment()] * up).z)
+            };
+            let cosines = senses.live().iter().filter_map(cosine);
+            2 * cosines.clone().filter(|&cosine| cosine < least).count() < cosines.count().max(1)
         };
-        let cosines = || senses.live().iter().filter_map(upright);
-        !self.is_own && 2 * cosines().filter(|&cosine| cosine < LEANING_COSINE).count() > cosines().count()
+        let nodes = model.activities.iter().flat_map(|activity| &activity.nodes);
+        let mut taught = nodes.filter_map(|node| model.outputs.pose(&node.outputs));
+        !self.is_own
+            && !mostly_fits(&Pose::default(), UPRIGHT_COSINE)
+            && !taught.any(|pose| mostly_fits(&pose, TAUGHT_COSINE))
     }
 
     /// Goes on calibrating, and tells `on_turn` how far each new seat turns its segment's heading.
