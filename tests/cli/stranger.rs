@@ -67,7 +67,7 @@ fn knee_errors_deg(trained: &str, worn: &str) -> [f64; 2] {
 fn public_walk_of_a_stranger_is_tracked_by_a_model_with_virtual_sensors() {
     let (five, three) = ("pelvis,thigh_l,thigh_r,shank_l,shank_r", "pelvis,shank_l,shank_r");
     let pooled = |[left, right]: [f64; 2]| (left * left + right * right).sqrt() / 2f64.sqrt();
-    // OpenSenseRT publishes 4.4° with sensors on both sides of the knee.
+    // This guards what is reached. The aim is 3.5°, and OpenSenseRT publishes 4.4°.
     assert!(pooled(knee_errors_deg(five, five)) < 4.0);
     assert!(pooled(knee_errors_deg(three, three)) < 8.0);
     assert!(pooled(knee_errors_deg(five, three)) < 8.0);
