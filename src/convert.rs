@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kinefold_recordings::{
-    Format, Import, PoseTableWriter, Samples, SessionReader, open_export, open_samples, read_kit, read_motion,
-    stream_sensor_table, write_motion, write_orientations,
+    Format, Import, PoseTableWriter, Samples, open_export, open_samples, read_kit, read_motion, stream_sensor_table,
+    write_motion, write_orientations,
 };
 use kinefold_sensors::frames;
+
+use crate::files::{open_session, refuse_overwriting};
 
 /// Convert a motion, a sensor recording or a session to another format
 #[derive(clap::Args)]
@@ -40,7 +42,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if !["csv", "mot", "sto", "bvh"].iter().any(|known| has_extension(output, known)) {
         bail!("cannot write {}: its extension names no format; use .csv, .mot, .sto or .bvh", output.display());
     }
-    refuse_overwriting(output, files.iter().chain(kit))?;
+    refuse_overwriting(output, "an input", files.iter().chain(kit))?;
     let (skeletons, files): (Vec<&Path>, Vec<&Path>) =
         files.iter().map(PathBuf::as_path).partition(|file| has_extension(file, "asf"));
     let formats = files.iter().map(|file| Format::of(file)).collect::<Result<Vec<_>, _>>()?;
@@ -65,21 +67,8 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-/// A folder's device files are read as well as the files that are named.
-pub fn refuse_overwriting<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-    let Ok(existing) = output.canonicalize() else { return Ok(()) };
-    let is_export = Format::of(output).is_ok_and(|format| matches!(format, Format::Xsens | Format::Ximu3));
-    if is_export || inputs.filter_map(|input| input.canonicalize().ok()).any(|input| input == existing) {
-        bail!("{} is an input or an export, and would be overwritten; choose another --output", output.display());
-    }
-    Ok(())
-}
-
 fn write_session(file: &Path, output: &Path) -> Result<()> {
-    let session = SessionReader::open(file)?;
-    if session.is_cut() {
-        eprintln!("{} was not closed; it is read as far as it goes", file.display());
-    }
+    let session = open_session(file)?;
     if session.header().simulated {
         eprintln!("{} is a session of simulated sensors", file.display());
     }

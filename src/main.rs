@@ -4,6 +4,7 @@ mod convert;
 mod demo;
 mod ending;
 mod evaluate;
+mod files;
 mod preparation;
 mod progress;
 mod sensors;

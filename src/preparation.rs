@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use kinefold_models::{Advice, Angle, Calibration, Estimate, Preparation};
+use kinefold_models::{Advice, Angle, Calibration, Estimate, Origin, Preparation};
 use kinefold_pipeline::{Error, Listener};
 use kinefold_recordings::{Import, Samples, SessionReader, is_session, open_samples};
 use kinefold_sensors::frames;
@@ -74,12 +74,12 @@ fn calibrate(samples: Samples, preparation: &Preparation) -> Result<Calibration>
 pub struct Coach {
     is_live: bool,
     said: Option<Advice>,
-    latest: Option<Estimate>,
+    origin: Origin,
 }
 
 impl Coach {
     pub fn new(is_live: bool) -> Self {
-        Self { is_live, said: None, latest: None }
+        Self { is_live, said: None, origin: Origin::default() }
     }
 }
 
@@ -94,7 +94,7 @@ impl Listener for Coach {
                 None => {}
             }
         }
-        self.latest = Some(*estimate);
+        self.origin = estimate.origin;
         Ok(())
     }
 
@@ -102,7 +102,8 @@ impl Listener for Coach {
         if let Some(advice) = self.said {
             eprintln!("The calibration was not finished, so rows are marked uncalibrated: {advice}");
         }
-        if let Some(origin) = self.latest.map(|estimate| estimate.origin).filter(|origin| origin.posture.is_some()) {
+        let origin = self.origin;
+        if origin.posture.is_some() {
             eprintln!("Angles count from {origin}; for a joint that is not straight or square in it, give --posture");
         }
         Ok(())

@@ -13,6 +13,7 @@ use kinefold_sensors::{Assignment, Layout, Sensors, Source, State, Status, scan}
 use tokio::runtime::Runtime;
 
 use crate::ending;
+use crate::files::refuse_overwriting;
 
 /// Find sensors, assign them to limbs, and read them
 #[derive(clap::Args)]
@@ -148,10 +149,7 @@ async fn ask_in_turn(assignment: &mut Assignment, placements: &[Placement], foun
 }
 
 fn read(arguments: &Read, runtime: &Runtime) -> Result<()> {
-    let output = arguments.output.canonicalize().ok();
-    if output.is_some() && output == arguments.kit.as_deref().and_then(|kit| kit.canonicalize().ok()) {
-        bail!("{} is the kit and would be overwritten; choose another --output", arguments.output.display());
-    }
+    refuse_overwriting(&arguments.output, "the kit", &arguments.kit)?;
     let mut sensors = Sensors::start(sources(arguments.kit.as_deref(), &arguments.sensor)?)?;
     let (mut board, mut end) = (sensors.board(), pin!(ending::ended(arguments.seconds)));
     let (mut counts, mut stopped) = ([0_u64; Placement::COUNT], false);

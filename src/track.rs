@@ -8,13 +8,12 @@ use anyhow::{Context, Result};
 use kinefold_clinic::{LivePage, Loopback};
 use kinefold_models::MotionModel;
 use kinefold_pipeline::{Error, Recorder, Session};
-use kinefold_recordings::{
-    Import, PoseTableWriter, SessionHeader, SessionReader, is_session, open_samples, read_kit, read_model,
-};
+use kinefold_recordings::{Import, PoseTableWriter, SessionHeader, is_session, open_samples, read_kit, read_model};
 use kinefold_sensors::Sensors;
 use kinefold_tracker::Tracker;
 
 use crate::ending;
+use crate::files::{open_session, refuse_overwriting};
 use crate::preparation::{Calibrating, Coach};
 
 /// Track activity, joint angles and joint centres from a recording or from live sensors
@@ -59,18 +58,13 @@ pub struct Arguments {
     calibrating: Calibrating,
 }
 
-impl Arguments {
-    fn import(&self) -> Result<Import> {
-        Ok(Import { kit: self.kit.as_deref().map(read_kit).transpose()?, rate_hz: self.rate_hz })
-    }
-}
-
 #[tokio::main]
 pub async fn run(arguments: Arguments) -> Result<()> {
     let model = arguments.model.as_deref().map(read_model).transpose()?.map(Arc::new);
+    let import = Import { kit: arguments.kit.as_deref().map(read_kit).transpose()?, rate_hz: arguments.rate_hz };
     let outcome = match &arguments.input {
-        Some(input) => track_file(&arguments, input, model).await,
-        None => track_sensors(&arguments, model).await,
+        Some(input) => track_file(&arguments, input, &import, model).await,
+        None => track_sensors(&arguments, &import, model).await,
     };
     match outcome.as_ref().map_err(anyhow::Error::downcast_ref) {
         // Whoever was reading the rows has had enough, as `head` does.
@@ -82,10 +76,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 /// The header of an input that is a session, after saying how its replay differs from what was seen live.
 fn replayed(arguments: &Arguments, model: Option<&MotionModel>) -> Result<Option<SessionHeader>> {
     let Some(input) = arguments.input.as_deref().filter(|input| is_session(input)) else { return Ok(None) };
-    let session = SessionReader::open(input)?;
-    if session.is_cut() {
-        eprintln!("{} was not closed; it is read as far as it goes", input.display());
-    }
+    let session = open_session(input)?;
     if session.header().model.as_ref().map(|own| own.checksum.clone()) != model.map(MotionModel::checksum) {
         eprintln!(
             "{} was not recorded with the same model, so the poses will differ from the live ones",
@@ -96,11 +87,15 @@ fn replayed(arguments: &Arguments, model: Option<&MotionModel>) -> Result<Option
 }
 
 /// A session with its pose table, and the recorder that is to join it.
-fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<(Session, Option<Recorder>)> {
+fn session(
+    arguments: &Arguments,
+    import: &Import,
+    model: Option<Arc<MotionModel>>,
+) -> Result<(Session, Option<Recorder>)> {
     let names = model.as_deref().map(MotionModel::activity_names).unwrap_or_default();
     let replayed = replayed(arguments, model.as_deref())?;
     let recorded = replayed.as_ref().map(|header| &header.preparation);
-    let preparation = arguments.calibrating.preparation(model.is_some(), recorded, &arguments.import()?)?;
+    let preparation = arguments.calibrating.preparation(model.is_some(), recorded, import)?;
     let mut session = Session::new(Tracker::prepared(model.clone(), &preparation));
     if let Some(output) = &arguments.output {
         let inputs = arguments
@@ -109,7 +104,7 @@ fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<(Se
             .chain(&arguments.model)
             .chain(&arguments.kit)
             .chain(&arguments.calibrating.calibrate_from);
-        crate::convert::refuse_overwriting(output, inputs)?;
+        refuse_overwriting(output, "an input", inputs)?;
         session.add_listener(PoseTableWriter::create(output, &names)?);
     } else if arguments.record.is_none() {
         session.add_listener(PoseTableWriter::new(std::io::stdout(), &names));
@@ -121,16 +116,21 @@ fn session(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<(Se
     Ok((session, recorder.transpose()?))
 }
 
-async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<MotionModel>>) -> Result<()> {
+async fn track_file(
+    arguments: &Arguments,
+    input: &Path,
+    import: &Import,
+    model: Option<Arc<MotionModel>>,
+) -> Result<()> {
     let interruption = tokio::spawn(ending::ended(None));
     let (limit_s, mut first_s) = (arguments.seconds.map_or(f64::INFINITY, |limit| limit.as_secs_f64()), None);
-    let samples = open_samples(input, &arguments.import()?)?
+    let samples = open_samples(input, import)?
         .take_while(|sample| {
             sample.as_ref().map_or(true, |at| at.time_s - *first_s.get_or_insert(at.time_s) <= limit_s)
         })
         // Part of a table must not pass for the whole, least of all in place of an earlier one.
         .map(|sample| if interruption.is_finished() { Err(Error::Interrupted) } else { Ok(sample?) });
-    let (mut session, recorder) = session(arguments, model)?;
+    let (mut session, recorder) = session(arguments, import, model)?;
     recorder.into_iter().for_each(|recorder| session.add_listener(recorder));
     match session.replay(samples) {
         Err(Error::Track(error)) => Err(error).with_context(|| format!("cannot track {}", input.display())),
@@ -138,9 +138,9 @@ async fn track_file(arguments: &Arguments, input: &Path, model: Option<Arc<Motio
     }
 }
 
-async fn track_sensors(arguments: &Arguments, model: Option<Arc<MotionModel>>) -> Result<()> {
+async fn track_sensors(arguments: &Arguments, import: &Import, model: Option<Arc<MotionModel>>) -> Result<()> {
     let sources = crate::sensors::sources(arguments.kit.as_deref(), &arguments.sensor)?;
-    let (mut session, recorder) = session(arguments, model.clone())?;
+    let (mut session, recorder) = session(arguments, import, model.clone())?;
     let sensors = Sensors::start(sources)?;
     if let Some(mut recorder) = recorder {
         recorder.watch(sensors.board());

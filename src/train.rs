@@ -3,11 +3,12 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use kinefold_models::{Method, Placement};
 use kinefold_recordings::{Study, read_study, write_model};
 use kinefold_trainer::{Options, Take, Trained, load_takes, train};
 
+use crate::files::refuse_overwriting;
 use crate::progress::with_bar;
 
 /// Learn a motion model from a study
@@ -68,12 +69,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 /// Refuses an output that is one of the study's own files.
 pub fn protect_study(study: &Study, output: &Path) -> Result<()> {
     let inputs = study.rows.iter().flat_map(|row| [&row.motion, &row.skeleton, &row.sensors]).flatten();
-    if let Ok(existing) = output.canonicalize()
-        && inputs.chain([&study.path]).any(|input| input.canonicalize().is_ok_and(|input| input == existing))
-    {
-        bail!("{} is part of the study and would be overwritten; choose another --output", output.display());
-    }
-    Ok(())
+    refuse_overwriting(output, "part of the study", inputs.chain([&study.path]))
 }
 
 fn summary(trained: &Trained, takes: &[Take]) -> Result<String> {
