@@ -54,18 +54,25 @@ impl Tracker {
     /// A tracker that expects the sensors to sit as they did in the model's training, and calibrates the others as
     /// it goes.
     pub fn new(model: Option<Arc<MotionModel>>) -> Self {
-        Self { if_implausible: None, ..Self::prepared(model, &Preparation::default()) }
+        let wearing = Wearing::new(model.as_deref(), &Preparation::default());
+        Self::wearing(model, wearing, None)
     }
 
     /// A tracker for a wearer who may be calibrated. Real sensors seldom sit as virtual ones do, so with a model
     /// that knows only those, it calibrates unasked if the first frame says that they do not.
     pub fn prepared(model: Option<Arc<MotionModel>>, preparation: &Preparation) -> Self {
+        let wearing = Wearing::new(model.as_deref(), preparation);
+        let is_doubted = model.as_ref().is_some_and(|model| model.has_virtual_seats) && !wearing.is_own;
+        let calibrating = || Wearing::new(model.as_deref(), &Preparation { calibrates: true, ..preparation.clone() });
+        let if_implausible = is_doubted.then(|| (calibrating(), true));
+        Self::wearing(model, wearing, if_implausible)
+    }
+
+    fn wearing(model: Option<Arc<MotionModel>>, wearing: Wearing, if_implausible: Option<(Wearing, bool)>) -> Self {
         Self {
             senses: Senses::default(),
-            wearing: Wearing::new(model.as_deref(), preparation),
-            if_implausible: model.as_deref().filter(|model| model.has_virtual_seats).map(|model| {
-                (Wearing::new(Some(model), &Preparation { calibrates: true, ..preparation.clone() }), true)
-            }),
+            wearing,
+            if_implausible,
             at_ease: at_ease(),
             age_s: 0.0,
             body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
@@ -99,14 +106,15 @@ impl Tracker {
 
     /// Waits a moment, since the first frames of live sensors may each hold only one of them.
     fn check_seats(&mut self, step_s: Option<f64>) {
+        let (Some((calibrating, is_open @ true)), Some(recogniser)) = (&mut self.if_implausible, &self.recogniser)
+        else {
+            return;
+        };
         self.age_s += step_s.unwrap_or(0.0);
-        let Some(model) = self.recogniser.as_ref().map(|recogniser| &recogniser.model) else { return };
-        let is_due = self.age_s >= DECIDED_S || self.estimate.live == model.placements();
-        if let Some((calibrating, is_open @ true)) = self.if_implausible.as_mut().filter(|_| is_due) {
-            *is_open = false;
-            if self.wearing.is_implausible(&self.senses, model) {
-                std::mem::swap(&mut self.wearing, calibrating);
-            }
+        *is_open = self.age_s < DECIDED_S && self.estimate.live != recogniser.model.placements();
+        if !*is_open && self.wearing.is_implausible(&self.senses, &recogniser.model) {
+            // Swapped and not dropped, since a step leaves the heap alone.
+            std::mem::swap(&mut self.wearing, calibrating);
         }
     }
 

@@ -1,6 +1,6 @@
 //! The recordings that a study names, loaded and checked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kinefold_models::{Angle, AngleTable, Frame, Motion, Placements, Sample, Truth};
@@ -164,6 +164,12 @@ fn sources(rows: &[&StudyRow]) -> Vec<usize> {
         }
     }
     sources
+}
+
+/// The activities of some takes, in the order in which they first appear.
+pub(crate) fn activity_names<'a>(takes: impl IntoIterator<Item = &'a Take>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    takes.into_iter().map(|take| take.activity.as_str()).filter(|name| seen.insert(*name)).collect()
 }
 
 /// The sensors that all of the recordings have, if there are any recordings.

@@ -13,7 +13,7 @@ use crate::correction::learn_correction;
 use crate::examples::Examples;
 use crate::manifolds::learn_manifold;
 use crate::seating::learn_seating;
-use crate::take::common_placements;
+use crate::take::{activity_names, common_placements};
 use crate::uncertainty::{Prediction, learn_uncertainty};
 use crate::{Error, Result, Take, metric};
 
@@ -71,8 +71,7 @@ pub fn train(takes: &[&Take], options: &Options, progress: &(dyn Fn(Progress) + 
     if placements.is_empty() {
         return Err(Error::NoCommonSensor);
     }
-    let mut seen = BTreeSet::new();
-    let names: Vec<&str> = takes.iter().map(|take| take.activity.as_str()).filter(|name| seen.insert(*name)).collect();
+    let names = activity_names(takes.iter().copied());
     if names.len() > MOST_ACTIVITIES {
         return Err(Error::TooManyActivities { found: names.len(), most: MOST_ACTIVITIES });
     }

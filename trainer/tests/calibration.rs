@@ -241,12 +241,7 @@ fn an_arm_strapped_at_random_is_measured_and_the_wrong_movements_leave_a_wide_ba
 
 #[test]
 fn a_wearer_with_other_straps_is_calibrated_live_and_the_rows_say_what_angles_count_from() {
-    let takes: Vec<_> = generated::takes(1, 8.0)
-        .into_iter()
-        .take(2)
-        .map(|(name, motion)| Take::simulated(name, "one", motion, legs(), 1))
-        .collect();
-    let model = Arc::new(train(&takes.iter().collect::<Vec<_>>(), &Options::default(), &|_| ()).unwrap().model);
+    let model = leg_model(generated::takes(1, 8.0).into_iter().take(2).collect());
     let motion = routine(4);
     let standing = |angle: Angle| (angle, angle.degrees(&motion.poses[0]));
     let preparation =

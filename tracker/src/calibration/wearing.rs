@@ -20,7 +20,7 @@ pub struct Wearing {
     /// Each of the wearer's segments in the model's.
     taught_from_own: Pose,
     /// Whether the wearer's calibration replaces the training's seats altogether.
-    is_own: bool,
+    pub is_own: bool,
     /// What was given, and what the calibrator has found since.
     calibration: Option<Calibration>,
     calibrator: Box<Calibrator>,
@@ -81,9 +81,7 @@ impl Wearing {
         };
         let nodes = model.activities.iter().flat_map(|activity| &activity.nodes);
         let mut taught = nodes.filter_map(|node| model.outputs.pose(&node.outputs));
-        !self.is_own
-            && !mostly_fits(&Pose::default(), UPRIGHT_COSINE)
-            && !taught.any(|pose| mostly_fits(&pose, TAUGHT_COSINE))
+        !mostly_fits(&Pose::default(), UPRIGHT_COSINE) && !taught.any(|pose| mostly_fits(&pose, TAUGHT_COSINE))
     }
 
     /// Goes on calibrating, and tells `on_turn` how far each new seat turns its segment's heading.

@@ -16,6 +16,7 @@ pub use folds::Split;
 pub use scores::Overall;
 use scores::Scores;
 
+use crate::take::activity_names;
 use crate::{Error, Options, Progress, Result, Take, train};
 
 /// What [`Evaluation::write`] writes.
@@ -33,9 +34,7 @@ pub struct Evaluation {
 
 /// Cross-validates by take and, if there are several people, by person. No tracked take ever trains its model.
 pub fn evaluate(takes: &[Take], options: &Options, progress: &dyn Fn(Progress)) -> Result<Evaluation> {
-    let mut seen = BTreeSet::new();
-    let names: Vec<String> =
-        takes.iter().map(|take| &take.activity).filter(|name| seen.insert(*name)).cloned().collect();
+    let names: Vec<String> = activity_names(takes).into_iter().map(String::from).collect();
     let plans = [Split::Take, Split::Person].map(|split| (split, split.folds(takes)));
     let (mut done, total) = (0, plans.iter().map(|(_, folds)| folds.len()).sum());
     let (mut splits, mut placements) = (Vec::new(), Default::default());
