@@ -1,10 +1,11 @@
 //! Regression and density with a Gaussian kernel, `exp(-d² / 2h²)` for a bandwidth `h`.
 //!
-//! Both functions panic if `inputs` and `queries` differ in dimension.
+//! The functions panic if `inputs` and `queries` differ in dimension.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use crate::local::blend;
 use crate::points::{Points, squared_distance};
 
 /// Queries in one matrix product.
@@ -54,13 +55,35 @@ pub fn density(inputs: &Points, queries: &Points, bandwidth: f32) -> Vec<f32> {
     queries.rows().map(at).collect()
 }
 
-/// Fills in each input's kernel value as a share of the largest, which cannot all underflow, and returns the largest.
+/// The weights of [`regress`] for inputs at these `distances` from a query, by any dissimilarity. They sum to 1, and
+/// are also those of a Fréchet mean. An infinite distance has no weight, unless all are.
+pub fn weights(distances: &[f32], bandwidth: f32) -> Vec<f32> {
+    let mut weights: Vec<f32> = distances.iter().map(|distance| distance * distance).collect();
+    weigh(&mut weights, bandwidth);
+    let total: f32 = weights.iter().sum();
+    weights.iter().map(|weight| weight / total).collect()
+}
+
+/// The kernel coordinate mapping: where an item belongs that is at these `distances` from the items at `coordinates`.
+pub fn map(coordinates: &Points, distances: &[f32], bandwidth: f32) -> Vec<f32> {
+    let mut mean = vec![0.0; coordinates.dims()];
+    blend(coordinates, &(0..coordinates.len()).collect::<Vec<_>>(), &weights(distances, bandwidth), &mut mean);
+    mean
+}
+
 fn relative_weights(inputs: &Points, query: &[f32], bandwidth: f32, weights: &mut [f32]) -> f32 {
     assert_eq!(inputs.dims(), query.len(), "inputs and queries differ in dimension");
+    weights.iter_mut().zip(inputs.rows()).for_each(|(weight, input)| *weight = squared_distance(input, query));
+    weigh(weights, bandwidth)
+}
+
+/// Turns squared distances into kernel values as shares of the largest, which cannot all underflow, and returns the
+/// largest.
+fn weigh(weights: &mut [f32], bandwidth: f32) -> f32 {
     let sharpness = (0.5 / (bandwidth * bandwidth)).min(f32::MAX);
     let mut closest = f32::MAX;
-    for (weight, input) in weights.iter_mut().zip(inputs.rows()) {
-        *weight = squared_distance(input, query).min(f32::MAX);
+    for weight in weights.iter_mut() {
+        *weight = weight.min(f32::MAX);
         closest = closest.min(*weight);
     }
     for weight in weights {

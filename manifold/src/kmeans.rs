@@ -30,6 +30,16 @@ pub fn kmeans(points: &Points, k: usize, seed: u64) -> Clusters {
     clusters
 }
 
+/// The tightest of several runs of [`kmeans`] from different seeds, which one unlucky start cannot spoil.
+pub fn kmeans_best_of(points: &Points, k: usize, tries: u64) -> Clusters {
+    let run = |seed| {
+        let clusters = kmeans(points, k, seed);
+        let misfit = |(point, &label)| f64::from(squared_distance(point, clusters.centres.row(label)));
+        (points.rows().zip(&clusters.labels).map(misfit).sum::<f64>(), clusters)
+    };
+    (1..tries).map(run).fold(run(0), |best, next| if next.0 < best.0 { next } else { best }).1
+}
+
 /// Draws each centre with a chance in proportion to its squared distance from those already drawn.
 fn seed_centres(points: &Points, k: usize, seed: u64) -> Points {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);

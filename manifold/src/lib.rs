@@ -1,61 +1,74 @@
 //! Manifold learning on plain arrays of numbers.
 //!
-//! [`Points`] are joined to their [`nearest`] neighbours in a [`Graph`], which [`laplacian_eigenmap`] lays out in a
-//! few dimensions. [`kernel`] maps from those coordinates back to anything measured at the points, and [`kmeans`]
-//! thins them. Everything runs on the caller's thread and gives the same bits for the same input.
+//! [`Fitted`] is the short way: it embeds [`Points`] by any [`Method`], chooses what the [`Options`] leave open, and
+//! maps new points to coordinates and back. [`embed`] does the first two for [`Items`] with any dissimilarity.
 //!
 //! ```
-//! use kinefold_manifold::{Graph, Points, laplacian_eigenmap};
+//! use kinefold_manifold::{Fitted, Options, Points};
 //!
 //! let helix = (0..200).map(|i| i as f32 / 20.0).flat_map(|t| [t.cos(), t.sin(), t]).collect();
-//! let graph = Graph::nearest(&Points::new(3, helix)?, 10, &[]);
-//! let line = laplacian_eigenmap(&graph, 1)?.coordinates;
+//! let fitted = Fitted::new(Points::new(3, helix)?, &Options::default())?;
+//! let line = &fitted.embedding().coordinates;
+//! assert_eq!(line.dims(), 1);
 //! assert!(line.row(0)[0] * line.row(199)[0] < -1.0, "the ends lie far apart");
 //! # Ok::<(), kinefold_manifold::Error>(())
 //! ```
+//!
+//! The parts are public too. Items are joined to their [`nearest`] neighbours in a [`Graph`], which
+//! [`laplacian_eigenmap`], [`eigenmap_without_repeats`] or [`isomap`] lays out as an [`Embedding`];
+//! [`classical_scaling`] and [`Pca`] need no graph, and [`Cem`] improves any of them. [`interpolate`] and [`kernel`]
+//! carry values to new points, [`kmeans`] groups points and [`classify`] labels them.
+//!
+//! Large inputs use rayon's threads, and the number of threads changes no bit of the result.
 
+mod bridges;
+mod cem;
+mod choices;
+mod classify;
 mod eigenmap;
-mod eigensolver;
+mod embedding;
+mod error;
+mod fitted;
 mod graph;
+mod isomap;
+mod items;
 pub mod kernel;
 mod kmeans;
+mod local;
 mod neighbours;
+mod pca;
 mod points;
+mod quality;
+mod repeats;
 mod ridge;
+mod scaling;
+mod spectral;
+mod wide;
 
-pub use eigenmap::{Embedding, laplacian_eigenmap};
-pub use graph::Graph;
-pub use kmeans::{Clusters, kmeans};
+pub use cem::{Cem, Descent};
+pub use choices::{Method, Options, Summary, embed};
+pub use classify::{Vote, classify};
+pub use eigenmap::{eigenmap_without_repeats, laplacian_eigenmap};
+pub use embedding::Embedding;
+pub use error::{Error, Result};
+pub use fitted::{Fitted, interpolate};
+pub use graph::{Graph, Weights};
+pub use isomap::isomap;
+pub use items::{Items, Neighbourhood};
+pub use kmeans::{Clusters, kmeans, kmeans_best_of};
 pub use neighbours::{Neighbours, nearest};
+pub use pca::Pca;
 pub use points::Points;
 pub use ridge::{Ridge, ridge};
+pub use scaling::classical_scaling;
 
-/// Why points were refused or could not be embedded.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The values do not divide into rows.
-    #[error("{values} values do not make whole points of {dims} dimensions")]
-    Shape {
-        /// How many values were given.
-        values: usize,
-        /// How many each point should have.
-        dims: usize,
-    },
-    /// A value is NaN or infinite.
-    #[error("value {column} of point {row} is not a finite number; remove or fill in that point")]
-    NotFinite {
-        /// The point, counted from 0.
-        row: usize,
-        /// The dimension, counted from 0.
-        column: usize,
-    },
-    /// The eigenproblem was not solved to the required accuracy.
-    #[error("the embedding could not be computed ({0}); try another number of neighbours")]
-    Eigenproblem(String),
-    /// A kernel matrix has no Cholesky factor.
-    #[error("a kernel matrix is not positive definite; add more noise to its diagonal")]
-    NotPositive,
-}
-
-/// A result with this crate's [`Error`].
-pub type Result<T> = std::result::Result<T, Error>;
+/// The most items of which a full matrix is held, at 400 MB.
+pub const MAX_DENSE: usize = 10_000;
+/// The most items of which every pair is measured by a given function.
+pub const MAX_MEASURED: usize = 50_000;
+/// The most dimensions of an embedding.
+pub const MAX_DIMS: usize = 256;
+/// The most neighbours of one item in a graph.
+pub const MAX_NEIGHBOURS: usize = 1024;
+/// The most neighbours of all items together.
+pub const MAX_LINKS: usize = 100_000_000;

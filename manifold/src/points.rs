@@ -1,12 +1,29 @@
 //! A set of points in one flat array.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result};
 
 /// Finite points of equal dimension, stored row after row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Points {
     dims: usize,
     values: Vec<f32>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    dims: usize,
+    values: Vec<f32>,
+}
+
+impl TryFrom<Unchecked> for Points {
+    type Error = Error;
+
+    fn try_from(stored: Unchecked) -> Result<Self> {
+        Self::new(stored.dims, stored.values)
+    }
 }
 
 impl Points {
@@ -15,10 +32,12 @@ impl Points {
         if dims == 0 || !values.len().is_multiple_of(dims) {
             return Err(Error::Shape { values: values.len(), dims });
         }
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(at) => Err(Error::NotFinite { row: at / dims, column: at % dims }),
-            None => Ok(Self { dims, values }),
+        // Without an early exit the check is vectorised.
+        if values.iter().fold(true, |all, value| all & value.is_finite()) {
+            return Ok(Self { dims, values });
         }
+        let at = values.iter().take_while(|value| value.is_finite()).count();
+        Err(Error::NotFinite { row: at / dims, column: at % dims })
     }
 
     /// For averages of valid points, which need no second check.
@@ -42,6 +61,7 @@ impl Points {
     }
 
     /// One point.
+    #[inline]
     pub fn row(&self, index: usize) -> &[f32] {
         &self.values[index * self.dims..][..self.dims]
     }
@@ -62,10 +82,92 @@ impl Points {
     pub fn as_slice(&self) -> &[f32] {
         &self.values
     }
+
+    /// The first `dims` values of every point.
+    pub(crate) fn leading(&self, dims: usize) -> Self {
+        Self { dims, values: self.rows().flat_map(|row| &row[..dims]).copied().collect() }
+    }
+
+    pub(crate) fn mean(&self) -> Vec<f32> {
+        let mut sum = vec![0.0; self.dims];
+        for row in self.rows() {
+            sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+        }
+        sum.iter().map(|sum| (sum / self.len() as f64) as f32).collect()
+    }
+
+    /// The first row of each distinct point, and for every row its place among those.
+    pub(crate) fn distinct(&self) -> (Vec<usize>, Vec<usize>) {
+        let bits = (2 * self.len()).next_power_of_two().ilog2().max(1);
+        let mut slots = vec![u32::MAX; 1 << bits];
+        let mut firsts: Vec<usize> = Vec::new();
+        let place = |(index, row): (usize, &[f32])| {
+            // Adding zero makes one value of 0 and -0.
+            let mix = |hash: u64, value: &f32| {
+                (hash.rotate_left(29) ^ u64::from((value + 0.0).to_bits())).wrapping_mul(GOLDEN)
+            };
+            let mut slot = (row.iter().fold(0, mix) >> (64 - bits)) as usize;
+            while firsts.get(slots[slot] as usize).is_some_and(|&first| self.row(first) != row) {
+                slot = (slot + 1) % slots.len();
+            }
+            if slots[slot] == u32::MAX {
+                slots[slot] = firsts.len() as u32;
+                firsts.push(index);
+            }
+            slots[slot] as usize
+        };
+        let places = self.rows().enumerate().map(place).collect();
+        (firsts, places)
+    }
+}
+
+/// 2^64 over the golden ratio, whose multiples are spread evenly.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// At most `most` rising indices below `len`, one from each equal stretch. Their spacing is uneven, so that they
+/// cannot fall in step with a grid or a cycle.
+pub(crate) fn spread(len: usize, most: usize) -> Vec<usize> {
+    let count = len.min(most);
+    let pick = |at: usize| {
+        let (start, end) = (at * len / count, (at + 1) * len / count);
+        start + (((at * at) as u64).wrapping_mul(GOLDEN) >> 33) as usize % (end - start)
+    };
+    (0..count).map(pick).collect()
+}
+
+pub(crate) fn subtract(rows: &[f32], centre: &[f32]) -> Vec<f32> {
+    let mut rows = rows.to_vec();
+    for row in rows.chunks_exact_mut(centre.len()) {
+        row.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
+    }
+    rows
+}
+
+/// Sums `term` over two rows, in enough lanes to keep the processor busy.
+#[inline(always)]
+pub(crate) fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    if a_blocks.is_empty() {
+        return rest;
+    }
+    let mut lanes = [0.0; 32];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..32 {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let folded: [f32; 8] = std::array::from_fn(|at| (lanes[at] + lanes[at + 8]) + (lanes[at + 16] + lanes[at + 24]));
+    folded.iter().sum::<f32>() + rest
+}
+
+#[inline(always)]
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    sum_over(a, b, |a, b| a * b)
 }
 
 /// Summed in eight lanes so that the compiler may vectorise it.
-#[inline]
+#[inline(always)]
 pub(crate) fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let rest: f32 = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum();

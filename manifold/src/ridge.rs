@@ -2,10 +2,10 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Mat, MatRef, Par};
 
+use crate::spectral::dense::product;
 use crate::{Error, Points, Result};
 
 /// A fitted regression: the prediction at `x` is the sum of `kernel(x, input) * coefficients` over the inputs.
@@ -61,12 +61,6 @@ pub fn ridge(
     let points =
         |matrix: Mat<f32>| Points::new(matrix.ncols(), matrix.row_iter().flat_map(|row| row.iter().copied()).collect());
     Ok(Ridge { coefficients: points(coefficients)?, held_out_errors: points(errors)? })
-}
-
-fn product(left: MatRef<'_, f32>, right: MatRef<'_, f32>) -> Mat<f32> {
-    let mut product = Mat::zeros(left.nrows(), right.ncols());
-    matmul(product.as_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
-    product
 }
 
 /// The inverse of the Cholesky factor of a matrix whose lower half is given.

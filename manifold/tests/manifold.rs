@@ -51,7 +51,7 @@ fn a_ring_has_its_known_repeated_eigenvalues_and_embeds_as_a_circle() {
     for n in [12, 49, 60, 1000] {
         let ring = (0..n).map(|i| TAU * i as f32 / n as f32).flat_map(|a| [a.cos(), a.sin()]);
         let embedding =
-            laplacian_eigenmap(&Graph::nearest(&Points::new(2, ring.collect()).unwrap(), 2, &[]), 10).unwrap();
+            laplacian_eigenmap(&Graph::nearest(&Points::new(2, ring.collect()).unwrap(), 2, &[]).unwrap(), 10).unwrap();
         for (column, value) in embedding.eigenvalues.iter().enumerate() {
             let exact = 2.0 * (TAU * (column / 2 + 1) as f32 / n as f32 / 2.0).sin().powi(2);
             assert!((value / exact - 1.0).abs() < 1e-3, "{n} points, column {column}: {value} for {exact}");
@@ -63,11 +63,11 @@ fn a_ring_has_its_known_repeated_eigenvalues_and_embeds_as_a_circle() {
 #[test]
 fn pieces_are_bridged_in_their_order() {
     let points = line(&(0..90).map(|i| (i / 30 * 1000 + i % 30) as f32).collect::<Vec<_>>());
-    let graph = Graph::nearest(&points, 4, &[]);
+    let graph = Graph::nearest(&points, 4, &[]).unwrap();
     assert_eq!(graph.pieces(), 3);
     let y = laplacian_eigenmap(&graph, 1).unwrap().coordinates;
     assert!((y.row(15)[0] - y.row(45)[0]) * (y.row(45)[0] - y.row(75)[0]) > 1.0);
-    assert_eq!(Graph::nearest(&points, 4, &[(0, 89), (5, 5)]).pieces(), 2);
+    assert_eq!(Graph::nearest(&points, 4, &[(0, 89), (5, 5)]).unwrap().pieces(), 2);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn tiny_duplicated_and_shapeless_sets_embed_repeatably() {
     let mut sets: Vec<Points> = [1, 2, 3, 11, 50, 70, 600].map(|n| cloud(n, 40, 3)).into();
     sets.extend([copies(cloud(1, 4, 4), 300), copies(cloud(8, 4, 5), 40), copies(cloud(100, 2, 6), 3)]);
     for points in sets {
-        let graph = Graph::nearest(&points, 10, &[]);
+        let graph = Graph::nearest(&points, 10, &[]).unwrap();
         let y = laplacian_eigenmap(&graph, 6).unwrap().coordinates;
         assert_eq!(y, laplacian_eigenmap(&graph, 6).unwrap().coordinates);
         for column in 0..6 {

@@ -72,12 +72,12 @@ pub fn learn_manifold(
     };
     let points = rows_to_points(frames.clone().map(described))?;
     let (graph, dimensions) = match method {
-        Method::Paper => (Graph::nearest(&points, NEIGHBOURS, &[]), 2),
+        Method::Paper => (Graph::nearest(&points, NEIGHBOURS, &[])?, 2),
         Method::Full => {
             // Edges to other takes lay them side by side, so that a node stands for a phase and not for one take.
             let in_time = examples.steps().map(|frame| (frame, frame + 1));
             let edges: Vec<_> = in_time.chain(matches.iter().map(|found| (found.frame, found.like))).collect();
-            (Graph::nearest(&points, NEIGHBOURS, &edges), DIMENSIONS)
+            (Graph::nearest(&points, NEIGHBOURS, &edges)?, DIMENSIONS)
         }
     };
     let coordinates = laplacian_eigenmap(&graph, dimensions)?.coordinates;

@@ -1,11 +1,10 @@
-//! The smallest eigenpairs of a normalised graph Laplacian.
+//! The smallest eigenpairs of a small graph's normalised Laplacian, or of one that multigrid cannot solve.
 //!
 //! A block Davidson iteration whose correction is a sparse Cholesky solve, which makes it a restarted shift-invert
 //! Krylov method. A block finds repeated eigenvalues, such as a ring's, that a single Lanczos vector misses. On a
 //! small graph the first block spans the whole space, and the one step is a dense solve.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::sparse::linalg::cholesky::factorize_symbolic_cholesky;
@@ -14,6 +13,8 @@ use faer::{Accum, Conj, Mat, MatRef, Par, Side};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::Eigenpairs;
+use super::dense::{eigen, failed, product};
 use crate::{Error, Graph, Result};
 
 /// Makes the singular Laplacian positive definite.
@@ -27,21 +28,22 @@ const MAX_BLOCKS: usize = 6;
 const MAX_STEPS: usize = 500;
 
 /// `I - D^-½ W D^-½`, whose eigenvectors are those of `L y = λ D y` times `D^½`.
-pub(crate) struct Laplacian {
-    pub root_degrees: Vec<f64>,
+struct Laplacian {
+    root_degrees: Vec<f64>,
     /// The entries above the diagonal.
     upper: Vec<Triplet<usize, usize, f64>>,
 }
 
 impl Laplacian {
-    pub fn normalised(graph: &Graph) -> Self {
-        let mut degrees = vec![0.0; graph.len];
-        for &(a, b, weight) in &graph.edges {
+    fn normalised(graph: &Graph) -> Self {
+        let edges = graph.edges();
+        let mut degrees = vec![0.0; graph.len()];
+        for &(a, b, weight) in &edges {
             degrees[a] += f64::from(weight);
             degrees[b] += f64::from(weight);
         }
         let roots: Vec<f64> = degrees.into_iter().map(f64::sqrt).collect();
-        let upper = graph.edges.iter().map(|&(a, b, w)| Triplet::new(a, b, -f64::from(w) / (roots[a] * roots[b])));
+        let upper = edges.iter().map(|&(a, b, w)| Triplet::new(a, b, -f64::from(w) / (roots[a] * roots[b])));
         Self { upper: upper.collect(), root_degrees: roots }
     }
 
@@ -61,9 +63,10 @@ impl Laplacian {
     }
 }
 
-/// The `count` smallest eigenvalues after zero, with their vectors as columns. Only pairs whose residual has been
+/// The `count` smallest solutions of `L y = λ D y` after the constant one. Only pairs whose residual has been
 /// checked are returned.
-pub(crate) fn smallest_eigenpairs(laplacian: &Laplacian, count: usize) -> Result<(Vec<f64>, Mat<f64>)> {
+pub(crate) fn smallest_eigenpairs(graph: &Graph, count: usize) -> Result<Eigenpairs> {
+    let laplacian = &Laplacian::normalised(graph);
     let n = laplacian.root_degrees.len();
     let matrix = laplacian.shifted_upper_triangle()?;
     let symbolic = factorize_symbolic_cholesky(matrix.symbolic(), Side::Upper, Default::default(), Default::default())
@@ -96,12 +99,13 @@ pub(crate) fn smallest_eigenpairs(laplacian: &Laplacian, count: usize) -> Result
         let (mut values, rotation) = space.ritz_pairs()?;
         let leading = rotation.subcols(0, block.min(values.len()));
         let (vectors, mut residuals) = (product(space.basis(), leading), product(space.images(), leading));
-        let mut open = Vec::new();
+        let (mut open, mut errors) = (Vec::new(), Vec::new());
         worst = 0.0;
         for (column, &value) in values.iter().enumerate().take(leading.ncols()) {
             let residual = residuals.col_as_slice_mut(column);
             residual.iter_mut().zip(vectors.col_as_slice(column)).for_each(|(r, v)| *r -= value * v);
             let size = norm(residual);
+            errors.push(size / value.max(1e-5));
             if size.is_nan() || size > 1e-10 + 1e-5 * value {
                 worst = worst.max(size);
                 open.push(column);
@@ -109,7 +113,9 @@ pub(crate) fn smallest_eigenpairs(laplacian: &Laplacian, count: usize) -> Result
         }
         if values.len() >= count && open.first().is_none_or(|&column| column >= count) {
             values.truncate(count);
-            return Ok((values, vectors));
+            let column =
+                |at| vectors.col_as_slice(at).iter().zip(&laplacian.root_degrees).map(|(v, d)| v / d).collect();
+            return Ok(Eigenpairs { values, vectors: (0..count).map(column).collect(), errors });
         }
         let mut corrections = Mat::from_fn(n, open.len(), |row, column| residuals[(row, open[column])]);
         cholesky.solve_in_place_with_conj(Conj::No, corrections.rb_mut(), Par::Seq, stack);
@@ -173,19 +179,7 @@ impl<'a> SearchSpace<'a> {
 
     /// The best eigenvalues that the space holds, smallest first, and their vectors in terms of the basis.
     fn ritz_pairs(&self) -> Result<(Vec<f64>, Mat<f64>)> {
-        let size = self.len - 1;
-        let (mut values, mut rotation) = (faer::diag::Diag::zeros(size), Mat::zeros(size, size));
-        let scratch = self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
-        self_adjoint_evd(
-            self.projected.submatrix(0, 0, size, size),
-            values.as_mut(),
-            Some(rotation.as_mut()),
-            Par::Seq,
-            MemStack::new(&mut MemBuffer::new(scratch)),
-            Default::default(),
-        )
-        .map_err(failed)?;
-        Ok((values.column_vector().iter().copied().collect(), rotation))
+        eigen(self.projected.submatrix(0, 0, self.len - 1, self.len - 1))
     }
 
     /// Shrinks the space to the given Ritz vectors.
@@ -200,12 +194,6 @@ impl<'a> SearchSpace<'a> {
     }
 }
 
-fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
-    let mut result = Mat::zeros(left.nrows(), right.ncols());
-    matmul(&mut result, Accum::Replace, left, right, 1.0, Par::Seq);
-    result
-}
-
 fn norm(vector: &[f64]) -> f64 {
     vector.iter().map(|value| value * value).sum::<f64>().sqrt()
 }
@@ -216,8 +204,4 @@ fn normalise(vector: &mut [f64]) -> f64 {
     let scale = 1.0 / length.max(f64::MIN_POSITIVE);
     vector.iter_mut().for_each(|value| *value *= scale);
     length
-}
-
-fn failed(cause: impl std::fmt::Debug) -> Error {
-    Error::Eigenproblem(format!("{cause:?}"))
 }
