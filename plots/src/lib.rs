@@ -8,11 +8,13 @@ mod bars;
 mod heat_map;
 mod lines;
 mod page;
+mod pictures;
 
 pub use bars::bars;
 pub use heat_map::heat_map;
 pub use lines::{Line, lines};
 pub use page::Page;
+pub use pictures::{Picture, pictures};
 
 use maud::{Markup, html};
 
