@@ -5,6 +5,7 @@ mod demo;
 mod ending;
 mod evaluate;
 mod files;
+mod imaging;
 mod preparation;
 mod progress;
 mod sensors;
@@ -25,6 +26,7 @@ enum Command {
     Evaluate(evaluate::Arguments),
     Convert(convert::Arguments),
     Sensors(sensors::Arguments),
+    Imaging(imaging::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
         Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Convert(arguments) => convert::run(arguments),
         Command::Track(arguments) => track::run(arguments),
+        Command::Imaging(arguments) => imaging::run(arguments),
         Command::Sensors(arguments) => sensors::run(arguments),
     };
     match outcome {

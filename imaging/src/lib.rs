@@ -6,6 +6,7 @@
 
 mod error;
 mod filter;
+pub mod gate;
 mod grid;
 mod image;
 pub mod input;
