@@ -8,16 +8,18 @@ use std::sync::LazyLock;
 use kinefold_models::rotation::{about_z, twist_rad};
 use kinefold_models::{Angle, Placement, Placements, Pose, Rotation, Seats, Segment, Vector};
 
-use crate::Senses;
 use crate::doubt::{Doubt, FREEDOMS};
 use crate::gaussian::Rows;
 use crate::headings::{ANY_RAD2, Headings, Offsets, centred};
 use crate::lanes::add_scaled;
+use crate::{SILENT_S, Senses};
 
 const MOST_ROWS: usize = 3 * Placement::COUNT;
 const MOST_PASSES: usize = 4;
 /// A pass that moves no joint further than this leaves a negligible second-order error.
 const SETTLED_RAD: f64 = 0.17;
+/// A joint this far from its expected turn is beyond the reach of one linearisation.
+const FAR_RAD: f64 = 0.7;
 /// While a limb's tilt is further off than this, its heading means little.
 const TILTED_RAD: f64 = 0.5;
 /// The chance of a mistaken front beyond which a heading is not used.
@@ -38,6 +40,8 @@ pub struct Refiner {
     count: usize,
     used: usize,
     axes: Axes,
+    /// The last pose, if it was far from the expected one.
+    far: Option<Pose>,
 }
 
 impl Refiner {
@@ -48,6 +52,7 @@ impl Refiner {
             rows: Rows::with_capacity(MOST_ROWS, MOST_ROWS + FREEDOMS + 1),
             count: 0,
             used: 0,
+            far: None,
             axes: [[Vector::zeros(); 3]; Segment::COUNT],
         }
     }
@@ -68,8 +73,11 @@ impl Refiner {
         let sensors = &sensors[..worn.len()];
         let tilts = 2 * sensors.len();
 
-        let (mut pose, mut offsets) = (*expected, None);
-        let mut turns = [Vector::zeros(); Segment::COUNT];
+        let turns_of = |pose: &Pose| Segment::ALL.map(|segment| -pose.joint_turn_to(expected, segment));
+        // From a pose that is far from the truth, a few passes can land anywhere. The last frame's is a better start.
+        let start = self.far.take().filter(|_| step_s.is_some_and(|step_s| step_s <= SILENT_S));
+        let (mut pose, mut offsets) = (start.unwrap_or(*expected), None);
+        let mut turns = start.as_ref().map_or([Vector::zeros(); Segment::COUNT], turns_of);
         for pass in 0..MOST_PASSES {
             let worst_tilt_rad = self.linearise(&pose, &turns, sensors, senses, seats);
             self.rows.eliminate(0..tilts);
@@ -91,8 +99,9 @@ impl Refiner {
             if offsets.is_some() && steps.iter().all(|step| step.norm_squared() < SETTLED_RAD.powi(2)) {
                 break;
             }
-            turns = Segment::ALL.map(|segment| -pose.joint_turn_to(expected, segment));
+            turns = turns_of(&pose);
         }
+        self.far = turns.iter().any(|turn| turn.norm_squared() > FAR_RAD.powi(2)).then_some(pose);
         pose
     }
 
