@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use kinefold_clinic::{LivePage, Loopback};
 use kinefold_models::MotionModel;
-use kinefold_pipeline::{Error, Recorder, Session};
+use kinefold_pipeline::{Error, Provenance, Recorder, Session};
 use kinefold_recordings::{Import, PoseTableWriter, SessionHeader, is_session, open_samples, read_kit, read_model};
 use kinefold_sensors::Sensors;
 use kinefold_tracker::Tracker;
@@ -96,24 +96,27 @@ fn session(
     let replayed = replayed(arguments, model.as_deref())?;
     let recorded = replayed.as_ref().map(|header| &header.preparation);
     let preparation = arguments.calibrating.preparation(model.is_some(), recorded, import)?;
-    let mut session = Session::new(Tracker::prepared(model.clone(), &preparation));
-    if let Some(output) = &arguments.output {
-        let inputs = arguments
-            .input
-            .iter()
-            .chain(&arguments.model)
-            .chain(&arguments.kit)
-            .chain(&arguments.calibrating.calibrate_from);
-        refuse_overwriting(output, "an input", inputs)?;
-        session.add_listener(PoseTableWriter::create(output, &names)?);
+    let tracker = Tracker::prepared(model, &preparation);
+    let table = arguments.output.as_deref().map(|output| pose_table(arguments, output, &names)).transpose()?;
+    // A replay keeps its day, or a report would put it in the wrong place among the others.
+    let source = replayed.map_or(Provenance::now(false), |SessionHeader { started_unix_s, simulated, .. }| {
+        Provenance { started_unix_s, simulated }
+    });
+    let recorder = arguments.record.as_deref().map(|path| Recorder::create(path, &tracker, &preparation, source));
+    let mut session = Session::new(tracker);
+    if let Some(table) = table {
+        session.add_listener(table);
     } else if arguments.record.is_none() {
         session.add_listener(PoseTableWriter::new(std::io::stdout(), &names));
     }
     session.add_listener(Coach::new(arguments.input.is_none()));
-    let simulated = replayed.is_some_and(|header| header.simulated);
-    let recorder =
-        arguments.record.as_deref().map(|path| Recorder::create(path, model.as_deref(), &preparation, simulated));
     Ok((session, recorder.transpose()?))
+}
+
+fn pose_table(arguments: &Arguments, output: &Path, activity_names: &[String]) -> Result<PoseTableWriter> {
+    let inputs = [&arguments.input, &arguments.model, &arguments.kit, &arguments.calibrating.calibrate_from];
+    refuse_overwriting(output, "an input", inputs.into_iter().flatten())?;
+    Ok(PoseTableWriter::create(output, activity_names)?)
 }
 
 async fn track_file(

@@ -57,6 +57,26 @@ pub struct AngleEstimate {
     pub source: Source,
 }
 
+/// Once round an activity's manifold.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Repetition {
+    /// The index of the model's activity.
+    pub activity: usize,
+    /// When it began.
+    pub start_s: f64,
+    /// How far the whole posture went, as a share of a taught repetition.
+    pub reach: f64,
+}
+
+impl Repetition {
+    /// Anything longer is a change of posture, such as an evening in a chair, and is not counted.
+    pub const LONGEST_S: f64 = 120.0;
+}
+
+/// An angle with its least and greatest value in a taught repetition, in degrees.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaughtRange(pub Angle, pub i16, pub i16);
+
 /// The tracker's answer for one frame. What neither the model nor the sensors know is `None`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
@@ -66,6 +86,10 @@ pub struct Estimate {
     pub activity: Activity,
     /// The probability of that label, from 0 to 1.
     pub confidence: f64,
+    /// How many repetitions of that activity have been counted so far, if it has repetitions.
+    pub repetitions: Option<u32>,
+    /// The repetition that ended in this frame.
+    pub finished: Option<Repetition>,
     /// Whether the sensors were calibrated on this wearer.
     pub calibrated: bool,
     /// What the angles count from.
@@ -88,6 +112,8 @@ impl Default for Estimate {
             time_s: 0.0,
             activity: Activity::Unknown,
             confidence: 0.0,
+            repetitions: None,
+            finished: None,
             calibrated: false,
             origin: Origin::default(),
             live: Placements::default(),

@@ -21,7 +21,7 @@ mod skeleton;
 
 pub use angles::{Angle, Angles};
 pub use calibration::{Advice, Calibration, Origin, Posture, Preparation, Seat, Seats, Task};
-pub use estimate::{Activity, AngleEstimate, Estimate, Source};
+pub use estimate::{Activity, AngleEstimate, Estimate, Repetition, Source, TaughtRange};
 pub use kit::{Kit, KitEntry};
 pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node};
 pub use model_file::ModelFileError;

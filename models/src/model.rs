@@ -94,6 +94,11 @@ pub struct Node {
     pub next: [u16; 16],
 }
 
+impl Node {
+    /// The first so many ways on follow the flow of training, if one was learned. The rest go to neighbours.
+    pub const FLOWING_WAYS: usize = 12;
+}
+
 /// One activity's manifold and what is known about its errors.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ActivityModel {

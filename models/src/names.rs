@@ -63,6 +63,9 @@ macro_rules! named {
 
             /// Ignores letter case and spaces around the name; a space or hyphen may stand for an underscore.
             fn from_str(text: &str) -> Result<Self, Self::Err> {
+                if let Some(exact) = match text { $($name => Some(Self::$variant),)+ _ => None } {
+                    return Ok(exact);
+                }
                 let typed = text.trim().as_bytes();
                 let same = |(a, b): (&u8, u8)| a.to_ascii_lowercase() == b || (b == b'_' && matches!(a, b' ' | b'-'));
                 Self::ALL

@@ -29,6 +29,16 @@ impl Placement {
         }
     }
 
+    /// Where it is in plain words, such as "left shin".
+    pub fn in_words(self) -> String {
+        let (part, side) = match self.name().rsplit_once('_') {
+            Some((part, "l")) => (part, "left "),
+            Some((part, "r")) => (part, "right "),
+            _ => (self.name(), ""),
+        };
+        side.to_owned() + &part.replace("shank", "shin").replace("pelvis", "lower back").replace('_', " ")
+    }
+
     /// The next placement toward the pelvis: between the two lies a joint that they measure.
     #[inline]
     pub const fn proximal(self) -> Option<Self> {

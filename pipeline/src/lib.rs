@@ -9,7 +9,7 @@ mod session;
 
 use kinefold_sensors::Status;
 
-pub use recorder::Recorder;
+pub use recorder::{Provenance, Recorder};
 pub use session::{Listener, Session};
 
 /// Why a session ended early. Its listeners are then dropped unfinished, which leaves earlier files as they were

@@ -10,6 +10,22 @@ use kinefold_tracker::{SILENT_S, Tracker};
 
 use crate::{Error, Listener};
 
+/// Where a session's samples come from.
+#[derive(Debug, Clone, Copy)]
+pub struct Provenance {
+    /// When they began, in seconds since 1970.
+    pub started_unix_s: f64,
+    /// Whether the sensors were emulated.
+    pub simulated: bool,
+}
+
+impl Provenance {
+    /// For samples that begin now.
+    pub fn now(simulated: bool) -> Self {
+        Self { started_unix_s: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(), simulated }
+    }
+}
+
 /// A listener that writes the session file.
 pub struct Recorder {
     writer: SessionWriter,
@@ -21,17 +37,22 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Starts the file, which must not exist.
+    /// Starts the file, which must not exist, for a tracker that was given `preparation`.
     pub fn create(
         path: &Path,
-        model: Option<&MotionModel>,
+        tracker: &Tracker,
         preparation: &Preparation,
-        simulated: bool,
+        source: Provenance,
     ) -> Result<Self, Error> {
+        let identity = |model: &MotionModel| ModelIdentity {
+            checksum: model.checksum(),
+            activities: model.activity_names(),
+            taught_ranges: tracker.taught_ranges(),
+        };
         let header = SessionHeader {
-            started_unix_s: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
-            simulated,
-            model: model.map(|model| ModelIdentity { checksum: model.checksum(), activities: model.activity_names() }),
+            started_unix_s: source.started_unix_s,
+            simulated: source.simulated,
+            model: tracker.model().map(identity),
             preparation: preparation.clone(),
         };
         Ok(Self {

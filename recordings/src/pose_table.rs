@@ -38,10 +38,9 @@ impl PoseTableWriter {
     fn start(output: Output, path: &Path, activity_names: &[String]) -> Self {
         let first = ["time_s", "activity", "confidence", "calibrated"].map(String::from);
         let angles = Angle::ALL.map(|angle| ["deg", "sd_deg", "source"].map(|part| format!("{angle}_{part}")));
+        let last = ["angles_count_from", "repetitions"].map(String::from);
         let mut row = RowWriter::default();
-        row.header(
-            first.iter().chain(angles.as_flattened()).chain(&joint_columns()).chain([&"angles_count_from".to_owned()]),
-        );
+        row.header(first.iter().chain(angles.as_flattened()).chain(&joint_columns()).chain(&last));
         Self { output, path: path.into(), activity_names: activity_names.to_vec(), origin: Default::default(), row }
     }
 
@@ -65,7 +64,7 @@ impl PoseTableWriter {
         if self.origin.0 != Some(estimate.origin) {
             self.origin = (Some(estimate.origin), estimate.origin.to_string());
         }
-        row.text(&self.origin.1).end_row();
+        row.text(&self.origin.1).exact(estimate.repetitions.map_or(f64::NAN, f64::from)).end_row();
         self.send()
     }
 

@@ -190,6 +190,11 @@ impl Recogniser {
         };
     }
 
+    /// The scaled cues, with the manifold's in place of those that are not heard.
+    pub fn readings(&self) -> &[f32] {
+        &self.evidence.readings
+    }
+
     /// The probability that the movement is none of those taught.
     pub fn unknown(&self) -> f32 {
         // The limit on the odds keeps the filter quick to notice, and is no reason for doubt.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use kinefold_models::{
     Activity, Angle, AngleEstimate, Body, Calibration, Estimate, Frame, Joint, Method, MotionModel, Placement,
-    Placements, Pose, Preparation, Segment, Source,
+    Placements, Pose, Preparation, Segment, Source, TaughtRange,
 };
 
 use crate::Senses;
 use crate::calibration::{Wearing, at_ease};
+use crate::counter::Counter;
 use crate::doubt::{model_errors_rad, unknown_variance};
 use crate::recogniser::Recogniser;
 use crate::refine::Refiner;
@@ -45,6 +46,7 @@ pub struct Tracker {
     age_s: f64,
     body: Body,
     recogniser: Option<Recogniser>,
+    counter: Option<Counter>,
     errors_rad: Vec<f32>,
     refiner: Box<Refiner>,
     estimate: Estimate,
@@ -77,6 +79,7 @@ impl Tracker {
             age_s: 0.0,
             body: model.as_ref().and_then(|model| model.outputs.body.clone()).unwrap_or_else(Body::typical),
             errors_rad: vec![0.0; model.as_ref().map_or(0, |model| model.outputs.freedoms())],
+            counter: model.as_deref().map(Counter::new),
             recogniser: model.map(Recogniser::new),
             refiner: Box::new(Refiner::new()),
             estimate: Estimate::default(),
@@ -129,6 +132,9 @@ impl Tracker {
             label = (Activity::Rest, 1.0);
         }
         (self.estimate.activity, self.estimate.confidence) = label;
+        if let Some((counter, recogniser)) = self.counter.as_mut().zip(self.recogniser.as_ref()) {
+            counter.step(step_s, recogniser, &mut self.estimate);
+        }
     }
 
     fn find_pose(&mut self, step_s: Option<f64>) {
@@ -204,6 +210,29 @@ impl Tracker {
     /// The wearer's calibration, as far as it has come, unless the sensors are taken to sit as in training.
     pub fn calibration(&self) -> Option<&Calibration> {
         self.wearing.calibration()
+    }
+
+    /// The model that it tracks with.
+    pub fn model(&self) -> Option<&MotionModel> {
+        Some(&self.recogniser.as_ref()?.model)
+    }
+
+    /// How many repetitions of an activity have been counted; `None` for a hold, which has none.
+    pub fn repetitions(&self, activity: usize) -> Option<u32> {
+        self.counter.as_ref()?.count(activity)
+    }
+
+    /// How far an activity's repetition has come: about 0 at its start and 1 where a taught one turns back.
+    pub fn progress(&self, activity: usize) -> Option<f32> {
+        self.counter.as_ref()?.progress(activity)
+    }
+
+    /// For each activity but a hold, where its angles turn in a taught repetition.
+    pub fn taught_ranges(&self) -> Vec<Option<Vec<TaughtRange>>> {
+        let counted = self.counter.as_ref().zip(self.model());
+        counted
+            .map(|(counter, model)| counter.taught_ranges(model, |pose| self.wearing.own_pose(pose)))
+            .unwrap_or_default()
     }
 
     /// Each taught activity's share of the particles' weight.

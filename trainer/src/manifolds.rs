@@ -17,7 +17,7 @@ const BANDWIDTH: f32 = 0.6;
 /// How near to the start or end of a take a change of activity is likely.
 const BOUNDARY_S: f64 = 0.3;
 /// Of a node's sixteen ways on, how many go to its neighbours whatever the flow.
-const SIDESTEPS: usize = 4;
+const SIDESTEPS: usize = 16 - Node::FLOWING_WAYS;
 /// Fast enough to keep up with a jump, since a walk that wanders gains ground slowly.
 const WALK_MOVES_PER_S: f32 = 60.0;
 
@@ -147,7 +147,7 @@ fn learn_dynamics(examples: &Examples, labels: &[usize], sites: &Points, method:
     let dynamics = |(site, exits): (usize, &mut Vec<usize>)| {
         exits.sort_unstable();
         let neighbours = beside.indices(site);
-        let flows = if method == Method::Paper || exits.is_empty() { 0 } else { 16 - SIDESTEPS };
+        let flows = if method == Method::Paper || exits.is_empty() { 0 } else { Node::FLOWING_WAYS };
         let next = |way: usize| {
             if way < flows {
                 exits[way * exits.len() / flows]

@@ -1,8 +1,8 @@
 //! Samples and estimates as Protocol Buffers, which MCAP tools decode from the schema in the file.
 
 use kinefold_models::{
-    Activity, Angle, AngleEstimate, Estimate, Joint, Origin, Placement, Posture, Reading, Rotation, Sample, Segment,
-    Source, Vector,
+    Activity, Angle, AngleEstimate, Estimate, Joint, Origin, Placement, Posture, Reading, Repetition, Rotation, Sample,
+    Segment, Source, Vector,
 };
 use nalgebra::Quaternion;
 use prost::Message;
@@ -24,8 +24,11 @@ macro_rules! message {
                 schema($name, &[$((stringify!($field), $tag, Label::$label, Type::$kind)),+])
             }
 
-            pub fn time(&self) -> Option<f64> {
-                self.time_s
+            /// Decodes into the room that the last message left, and checks the time against the record's.
+            pub fn read(&mut self, bytes: &[u8], time_ns: u64) -> Option<&Self> {
+                self.clear();
+                self.merge(bytes).ok()?;
+                self.time_s.is_some_and(|time_s| time_s.is_finite() && log_time_ns(time_s) == time_ns).then_some(self)
             }
         }
     };
@@ -40,19 +43,22 @@ message! { SampleMessage "Sample":
     15 time_s: Option<f64> = Optional Double (double, optional),
 }
 
+// Packed lists of floats and of small codes are held as the bytes that they are on the wire, which reads many times faster.
 message! { EstimateMessage "Estimate":
     1 activity: String = Optional String (string),
     2 confidence: f32 = Optional Float (float),
     3 calibrated: bool = Optional Bool (bool),
-    4 live: Vec<bool> = Repeated Bool (bool, repeated),
-    5 angles_deg: Vec<f32> = Repeated Float (float, repeated),
-    6 angles_sd_deg: Vec<f32> = Repeated Float (float, repeated),
-    7 angle_sources: Vec<u32> = Repeated Uint32 (uint32, repeated),
-    8 joints_m: Vec<f32> = Repeated Float (float, repeated),
-    9 segments_wxyz: Vec<f32> = Repeated Float (float, repeated),
-    10 segment_sources: Vec<u32> = Repeated Uint32 (uint32, repeated),
+    4 live: Vec<u8> = Repeated Bool (bytes = "vec"),
+    5 angles_deg: Vec<u8> = Repeated Float (bytes = "vec"),
+    6 angles_sd_deg: Vec<u8> = Repeated Float (bytes = "vec"),
+    7 angle_sources: Vec<u8> = Repeated Uint32 (bytes = "vec"),
+    8 joints_m: Vec<u8> = Repeated Float (bytes = "vec"),
+    9 segments_wxyz: Vec<u8> = Repeated Float (bytes = "vec"),
+    10 segment_sources: Vec<u8> = Repeated Uint32 (bytes = "vec"),
     11 posture: u32 = Optional Uint32 (uint32),
     12 given_angles: u64 = Optional Uint64 (uint64),
+    13 repetitions: Option<u32> = Optional Uint32 (uint32, optional),
+    14 finished: Vec<f64> = Repeated Double (double, repeated),
     15 time_s: Option<f64> = Optional Double (double, optional),
 }
 
@@ -77,13 +83,14 @@ fn schema(name: &str, fields: &[(&str, i32, Label, Type)]) -> Vec<u8> {
 }
 
 /// What the entries of an estimate's lists stand for.
-pub(super) fn estimate_legend() -> [(&'static str, String); 6] {
+pub(super) fn estimate_legend() -> [(&'static str, String); 7] {
     [
         ("live", Placement::ALL.map(Placement::name).join(",")),
         ("angles", Angle::ALL.map(Angle::name).join(",")),
         ("joints", Joint::ALL.map(Joint::name).join(",")),
         ("segments", Segment::ALL.map(Segment::name).join(",")),
         ("sources", "none,measured,inferred".into()),
+        ("finished", "activity_index,start_s,reach".into()),
         ("posture", "none,standing,sitting,unheld".into()),
     ]
 }
@@ -91,8 +98,8 @@ pub(super) fn estimate_legend() -> [(&'static str, String); 6] {
 const SOURCES: [Option<Source>; 3] = [None, Some(Source::Measured), Some(Source::Inferred)];
 const POSTURES: [Option<Posture>; 4] = [None, Some(Posture::Standing), Some(Posture::Sitting), Some(Posture::Unheld)];
 
-fn code<T: PartialEq>(list: &[T], item: T) -> u32 {
-    list.iter().position(|own| *own == item).unwrap_or(0) as u32
+fn code<T: PartialEq>(list: &[T], item: T) -> u8 {
+    list.iter().position(|own| *own == item).unwrap_or(0) as u8
 }
 
 /// A list that is empty or holds `N` finite numbers.
@@ -135,13 +142,13 @@ impl EstimateMessage {
             value.map_or(f32::NAN, |value| ((value * per_unit).round() / per_unit) as f32)
         };
         let angles = |pick: fn(&AngleEstimate) -> f64| {
-            estimate.angles.iter().map(|angle| rounded(angle.as_ref().map(pick), 1e2)).collect()
+            estimate.angles.iter().flat_map(|angle| rounded(angle.as_ref().map(pick), 1e2).to_le_bytes()).collect()
         };
         Self {
             activity: estimate.activity.label(activities).into(),
             confidence: rounded(Some(estimate.confidence), 1e3),
             calibrated: estimate.calibrated,
-            live: Placement::ALL.map(|placement| estimate.live.contains(placement)).into(),
+            live: Placement::ALL.map(|placement| estimate.live.contains(placement).into()).into(),
             angles_deg: angles(|angle| angle.degrees),
             angles_sd_deg: angles(|angle| angle.sd_degrees),
             angle_sources: estimate.angles.map(|angle| code(&SOURCES, angle.map(|angle| angle.source))).into(),
@@ -149,45 +156,54 @@ impl EstimateMessage {
                 .joints_m
                 .iter()
                 .flat_map(|joint| [0, 1, 2].map(|axis| rounded(joint.map(|joint| joint[axis]), 1e4)))
+                .flat_map(f32::to_le_bytes)
                 .collect(),
             segments_wxyz: estimate
                 .pose
                 .world_from_segment
                 .iter()
                 .flat_map(|q| [q.w, q.i, q.j, q.k].map(|part| part as f32))
+                .flat_map(f32::to_le_bytes)
                 .collect(),
             segment_sources: estimate.segments.map(|source| code(&SOURCES, source)).into(),
-            posture: code(&POSTURES, estimate.origin.posture),
+            posture: code(&POSTURES, estimate.origin.posture).into(),
             given_angles: estimate.origin.given,
+            repetitions: estimate.repetitions,
+            finished: estimate.finished.map_or(Vec::new(), |own| vec![own.activity as f64, own.start_s, own.reach]),
             time_s: Some(estimate.time_s),
         }
     }
 
     /// The estimate, if the message holds one. Lists may be longer than this release knows.
     pub fn estimate(&self, activities: &[String]) -> Option<Estimate> {
-        let source = |codes: &[u32], at: usize| SOURCES.get(*codes.get(at)? as usize).copied().flatten();
-        let number =
-            |values: &[f32], at: usize| values.get(at).map(|&value| f64::from(value)).filter(|value| value.is_finite());
+        let source = |codes: &[u8], at: usize| SOURCES.get(*codes.get(at)? as usize).copied().flatten();
+        let number = |floats: &[u8], at: usize| {
+            Some(f64::from(f32::from_le_bytes(*floats.as_chunks().0.get(at)?))).filter(|value| value.is_finite())
+        };
         let taught = activities.iter().position(|name| *name == self.activity).map(Activity::Taught);
         let angle = |at: usize| {
             let (degrees, sd_degrees) = (number(&self.angles_deg, at)?, number(&self.angles_sd_deg, at)?);
             Some(AngleEstimate { degrees, sd_degrees, source: source(&self.angle_sources, at)? })
         };
         let joint = |at: usize| {
-            let [x, y, z] = [0, 1, 2].map(|axis| number(&self.joints_m, 3 * at + axis));
-            Some(Vector::new(x?, y?, z?))
+            let along = |axis: usize| number(&self.joints_m, 3 * at + axis);
+            Some(Vector::new(along(0)?, along(1)?, along(2)?))
         };
         let mut estimate = Estimate {
             time_s: self.time_s?,
             activity: taught
                 .or([Activity::Unknown, Activity::Rest].into_iter().find(|own| own.label(&[]) == self.activity))?,
             confidence: self.confidence.into(),
+            repetitions: self.repetitions,
+            finished: group(&self.finished)?
+                .map(|[activity, start_s, reach]| Repetition { activity: activity as usize, start_s, reach })
+                .filter(|own| own.activity < activities.len()),
             calibrated: self.calibrated,
             origin: Origin { posture: *POSTURES.get(self.posture as usize)?, given: self.given_angles },
             live: Placement::ALL
                 .into_iter()
                 .zip(&self.live)
-                .filter(|(_, live)| **live)
+                .filter(|(_, live)| **live != 0)
                 .map(|(placement, _)| placement)
                 .collect(),
             segments: std::array::from_fn(|at| source(&self.segment_sources, at)),
@@ -195,10 +211,11 @@ impl EstimateMessage {
             joints_m: std::array::from_fn(joint),
             ..Estimate::default()
         };
-        for (rotation, &parts) in estimate.pose.world_from_segment.iter_mut().zip(self.segments_wxyz.as_chunks::<4>().0)
+        for (at, rotation) in
+            estimate.pose.world_from_segment.iter_mut().enumerate().take(self.segments_wxyz.len() / 16)
         {
-            let [w, x, y, z] = parts.map(f64::from);
-            *rotation = Rotation::try_new(Quaternion::new(w, x, y, z), 0.5).filter(|unit| unit.w.is_finite())?;
+            let part = |part: usize| number(&self.segments_wxyz, 4 * at + part);
+            *rotation = Rotation::try_new(Quaternion::new(part(0)?, part(1)?, part(2)?, part(3)?), 0.5)?;
         }
         Some(estimate)
     }

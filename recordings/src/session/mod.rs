@@ -6,7 +6,7 @@ mod writer;
 
 use std::path::Path;
 
-use kinefold_models::{Placement, Preparation};
+use kinefold_models::{Placement, Preparation, TaughtRange};
 use serde::{Deserialize, Serialize};
 
 pub use reader::SessionReader;
@@ -46,6 +46,9 @@ pub struct ModelIdentity {
     pub checksum: String,
     /// Its labels, which the estimates index.
     pub activities: Vec<String>,
+    /// For each of them but a hold, where the angles turn in a taught repetition. Empty if none were counted.
+    #[serde(default)]
+    pub taught_ranges: Vec<Option<Vec<TaughtRange>>>,
 }
 
 /// Something that happened during a session.

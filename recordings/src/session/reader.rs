@@ -1,27 +1,27 @@
 //! Reading a session from start to end, in constant memory.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use kinefold_models::{Estimate, Sample};
-use mcap::records::Record;
+use mcap::records::{Record, op};
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
-use prost::Message;
 
-use super::messages::{EstimateMessage, SampleMessage, log_time_ns};
+use super::messages::{EstimateMessage, SampleMessage};
 use super::*;
 use crate::{Error, Result};
 
 /// Far more than any message, or than a chunk of a session that another tool has rewritten.
 const MAX_RECORD_BYTES: usize = 64 << 20;
+const READ_BYTES: usize = 1 << 16;
 /// What had not reached the disk at a crash may be anything. Damage before that is not taken for the end.
 const UNSYNCED_BYTES: u64 = 16 << 20;
 
 /// One pass over one channel of a session. A file that was cut ends at its last whole message.
 pub struct SessionReader {
     path: PathBuf,
-    file: BufReader<File>,
+    file: File,
     records: LinearReader,
     unread_bytes: u64,
     was_closed: bool,
@@ -69,7 +69,7 @@ impl SessionReader {
         let options = LinearReaderOptions::default()
             .with_record_length_limit(MAX_RECORD_BYTES)
             .with_validate_data_section_crc(true);
-        let (file, records) = (BufReader::with_capacity(1 << 16, file), LinearReader::new_with_options(options));
+        let records = LinearReader::new_with_options(options);
         Ok(Self {
             path: path.into(),
             file,
@@ -98,19 +98,17 @@ impl SessionReader {
 
     /// The samples, exactly as they were tracked.
     pub fn samples(self) -> impl Iterator<Item = Result<Sample>> + Send {
-        let mut latest_s = f64::MIN;
+        let (mut message, mut latest_s) = (SampleMessage::default(), f64::MIN);
         self.channel(SAMPLES_TOPIC, move |bytes, time_ns| {
-            let sample = SampleMessage::decode(bytes).ok().filter(|own| agree(own.time(), time_ns))?.sample()?;
+            let sample = message.read(bytes, time_ns)?.sample()?;
             (std::mem::replace(&mut latest_s, sample.time_s) <= sample.time_s).then_some(sample)
         })
     }
 
     /// The estimates, to the precision of the pose table.
     pub fn estimates(self) -> impl Iterator<Item = Result<Estimate>> + Send {
-        let activities = self.activity_names();
-        self.channel(ESTIMATES_TOPIC, move |bytes, time_ns| {
-            EstimateMessage::decode(bytes).ok().filter(|own| agree(own.time(), time_ns))?.estimate(&activities)
-        })
+        let (mut message, activities) = (EstimateMessage::default(), self.activity_names());
+        self.channel(ESTIMATES_TOPIC, move |bytes, time_ns| message.read(bytes, time_ns)?.estimate(&activities))
     }
 
     /// The events, in the order in which they became known.
@@ -134,22 +132,25 @@ impl SessionReader {
     fn next<T>(&mut self, topic: &str, mut decode: impl FnMut(&[u8], u64) -> Option<T>) -> Option<Result<T>> {
         loop {
             match self.records.next_event()? {
-                Ok(LinearReadEvent::ReadRequest(wanted)) => match self.file.read(self.records.insert(wanted)) {
-                    Ok(count) => {
-                        self.records.notify_read(count);
-                        self.unread_bytes = self.unread_bytes.saturating_sub(count as u64);
+                Ok(LinearReadEvent::ReadRequest(wanted)) => {
+                    match self.file.read(self.records.insert(wanted.max(READ_BYTES))) {
+                        Ok(count) => {
+                            self.records.notify_read(count);
+                            self.unread_bytes = self.unread_bytes.saturating_sub(count as u64);
+                        }
+                        Err(cause) => return Some(Err(Error::read(&self.path, cause))),
                     }
-                    Err(cause) => return Some(Err(Error::read(&self.path, cause))),
-                },
+                }
                 Ok(LinearReadEvent::Record { opcode: 0, .. }) | Err(_) => break,
+                // A message starts with its channel, and most belong to another.
+                Ok(LinearReadEvent::Record { opcode: op::MESSAGE, data: &[low, high, ..] })
+                    if Some(u16::from_le_bytes([low, high])) != self.channel => {}
                 Ok(LinearReadEvent::Record { opcode, data }) => match mcap::parse_record(opcode, data) {
                     Ok(Record::Channel(channel)) if channel.topic == topic => self.channel = Some(channel.id),
-                    Ok(Record::Message { header, data }) if Some(header.channel_id) == self.channel => {
-                        match decode(&data, header.log_time) {
-                            Some(item) => return Some(Ok(item)),
-                            None => break,
-                        }
-                    }
+                    Ok(Record::Message { header, data }) => match decode(&data, header.log_time) {
+                        Some(item) => return Some(Ok(item)),
+                        None => break,
+                    },
                     Ok(_) => {}
                     Err(_) => break,
                 },
@@ -158,8 +159,4 @@ impl SessionReader {
         let problem = "the session is damaged, or was compressed by another tool; use a copy as it was recorded";
         (self.was_closed || self.unread_bytes > UNSYNCED_BYTES).then(|| Err(Error::in_file(&self.path, problem)))
     }
-}
-
-fn agree(time_s: Option<f64>, time_ns: u64) -> bool {
-    time_s.is_some_and(|time_s| time_s.is_finite() && log_time_ns(time_s) == time_ns)
 }

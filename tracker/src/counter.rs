@@ -1,0 +1,108 @@
+//! Counts the repetitions of every taught activity, from its progress along its course.
+
+use kinefold_models::{Activity, Estimate, MotionModel, Pose, Repetition, TaughtRange};
+
+use crate::SILENT_S;
+use crate::course::{Course, Postures};
+use crate::recogniser::Recogniser;
+use crate::waves::{Wave, Waves};
+
+/// Progress is averaged over this long, which takes out the readings' noise and leaves a clap.
+const SMOOTHING_S: f64 = 0.03;
+/// The share of a wave's way during which its activity must have been recognised.
+const RECOGNISED: f32 = 0.5;
+/// A shallow repetition turns back where no taught one did, and may pass for unknown there. Less recognition is enough
+/// if the posture went along the course.
+const GLIMPSED: f32 = 0.1;
+const ALIGNED: f32 = 0.9;
+
+/// A repetition that starts within this share of its length after the last has the turn between them too.
+const UNBROKEN: f64 = 0.35;
+
+struct Counted {
+    course: Option<Course>,
+    waves: Waves,
+    progress: f32,
+    /// The postures at the low and the high of the wave under way.
+    ends: [Vec<f32>; 2],
+    count: u32,
+}
+
+/// Every activity is followed all the time, since a bout is recognised only after its first repetition has begun.
+pub struct Counter {
+    postures: Postures,
+    posture: Vec<f32>,
+    activities: Vec<Counted>,
+    /// When the last repetition ended. One movement must not count for two activities.
+    counted_s: f64,
+}
+
+impl Counter {
+    pub fn new(model: &MotionModel) -> Self {
+        let postures = Postures::new(model);
+        let width = model.reading_width() + model.outputs.width();
+        let counted = |activity| Counted {
+            course: Course::of(activity, &postures),
+            waves: Waves::default(),
+            progress: 0.0,
+            ends: [0; 2].map(|_| Vec::with_capacity(width)),
+            count: 0,
+        };
+        let activities = model.activities.iter().map(counted).collect();
+        Self { posture: Vec::with_capacity(width), postures, activities, counted_s: f64::MIN }
+    }
+
+    /// Fills in the counts of an estimate that has its time and activity.
+    pub fn step(&mut self, step_s: Option<f64>, recogniser: &Recogniser, estimate: &mut Estimate) {
+        self.posture.clear();
+        self.posture.extend(self.postures.numbers(recogniser.readings(), &recogniser.outputs));
+        let step_s = step_s.filter(|&step_s| step_s <= SILENT_S);
+        let follow = step_s.map_or(1.0, |step_s| 1.0 - (-step_s / SMOOTHING_S).exp() as f32);
+        estimate.finished = None;
+        for (activity, own) in self.activities.iter_mut().enumerate() {
+            let Some(course) = &own.course else { continue };
+            own.progress += follow * (course.progress(&self.posture) - own.progress);
+            if step_s.is_none() {
+                own.waves = Waves::default();
+            }
+            for (end, _) in own.ends.iter_mut().zip(own.waves.is_at_ends(own.progress)).filter(|(_, is_at)| *is_at) {
+                end.clone_from(&self.posture);
+            }
+            let wave = own.waves.step(estimate.time_s, own.progress, estimate.activity == Activity::Taught(activity));
+            let counts = |wave: &Wave| {
+                let least = if course.alignment(&own.ends) > ALIGNED { GLIMPSED } else { RECOGNISED };
+                wave.recognised > least && estimate.time_s - wave.start_s <= Repetition::LONGEST_S
+            };
+            if let Some(wave) = wave
+                .filter(counts)
+                .filter(|wave| estimate.finished.is_none() && self.counted_s < wave.start_s.midpoint(estimate.time_s))
+            {
+                let is_unbroken = wave.start_s - self.counted_s < UNBROKEN * (estimate.time_s - wave.start_s);
+                let start_s = if is_unbroken { self.counted_s } else { wave.start_s };
+                (own.count, self.counted_s) = (own.count + 1, estimate.time_s);
+                estimate.finished = Some(Repetition { activity, start_s, reach: wave.rise.into() });
+            }
+        }
+        estimate.repetitions = match estimate.activity {
+            Activity::Taught(activity) => self.count(activity),
+            Activity::Unknown | Activity::Rest => None,
+        };
+    }
+
+    fn counted(&self, activity: usize) -> Option<&Counted> {
+        self.activities.get(activity).filter(|own| own.course.is_some())
+    }
+
+    pub fn count(&self, activity: usize) -> Option<u32> {
+        Some(self.counted(activity)?.count)
+    }
+
+    pub fn progress(&self, activity: usize) -> Option<f32> {
+        Some(self.counted(activity)?.progress)
+    }
+
+    pub fn taught_ranges(&self, model: &MotionModel, own_pose: impl Fn(Pose) -> Pose) -> Vec<Option<Vec<TaughtRange>>> {
+        let activities = self.activities.iter().zip(&model.activities);
+        activities.map(|(own, activity)| Some(own.course.as_ref()?.ranges(model, &activity.nodes, &own_pose))).collect()
+    }
+}
