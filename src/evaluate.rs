@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kinefold_recordings::read_study;
 use kinefold_trainer::evaluation::evaluate;
 use kinefold_trainer::load_takes;
@@ -31,8 +31,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let takes = load_takes(&study, &options)?;
     let evaluation = with_bar("Training and tracking each fold", |progress| evaluate(&takes, &options, progress))?;
-    std::fs::create_dir_all(folder)
-        .with_context(|| format!("cannot make the folder {}; choose another --output", folder.display()))?;
+    crate::files::make_folder(folder)?;
     evaluation.write(folder)?;
     for (split, overall) in evaluation.overall() {
         let figures = [

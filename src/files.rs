@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use kinefold_recordings::{Format, SessionReader};
 
 /// Refuses an output that is one of `inputs`, which the message calls `role`. A folder's device files are read as well
@@ -15,6 +15,12 @@ pub fn refuse_overwriting<'a>(output: &Path, role: &str, inputs: impl IntoIterat
         bail!("{} is {role} and would be overwritten; choose another --output", output.display());
     }
     Ok(())
+}
+
+/// Makes the folder that `--output` names.
+pub fn make_folder(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("cannot make the folder {}; choose another --output", folder.display()))
 }
 
 /// Opens a session, and says if it was cut.

@@ -8,6 +8,7 @@ mod files;
 mod imaging;
 mod preparation;
 mod progress;
+mod report;
 mod sensors;
 mod track;
 mod train;
@@ -24,6 +25,7 @@ enum Command {
     Train(train::Arguments),
     Track(track::Arguments),
     Evaluate(evaluate::Arguments),
+    Report(report::Arguments),
     Convert(convert::Arguments),
     Sensors(sensors::Arguments),
     Imaging(imaging::Arguments),
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Convert(arguments) => convert::run(arguments),
         Command::Track(arguments) => track::run(arguments),
         Command::Imaging(arguments) => imaging::run(arguments),

@@ -6,12 +6,14 @@
 mod axis;
 mod bars;
 mod heat_map;
+mod lanes;
 mod lines;
 mod page;
 mod pictures;
 
 pub use bars::bars;
 pub use heat_map::heat_map;
+pub use lanes::{Lane, lanes};
 pub use lines::{Line, lines};
 pub use page::Page;
 pub use pictures::{Picture, pictures};

@@ -6,6 +6,8 @@ use crate::axis::Axis;
 use crate::{COLOURS, Chart, WIDTH};
 
 const HEIGHT: f64 = 210.0;
+/// A curve of so few points shows each of them.
+const MOST_DOTS: usize = 40;
 
 /// One curve.
 pub struct Line {
@@ -37,6 +39,9 @@ pub fn lines(lines: &[Line], across: &str, upward: &str) -> Chart {
                 @if run.iter().any(|point| point[2] > 0.0) {
                     @let outline = run.iter().map(|point| corner(point, 1.0)).chain(run.iter().rev().map(|point| corner(point, -1.0)));
                     polygon points=(outline.collect::<String>()) fill=(colour) fill-opacity="0.18" {}
+                }
+                @for &[x, y, _] in run.iter().filter(|_| line.points.len() <= MOST_DOTS) {
+                    circle cx=(xs.place(x)) cy=(ys.place(y)) r="2.5" fill=(colour) {}
                 }
                 polyline points=(run.iter().map(|point| corner(point, 0.0)).collect::<String>()) stroke=(colour) {}
             }

@@ -31,8 +31,11 @@ impl Page {
         self.parts.push(html! { p.notice { (text) } });
     }
 
-    /// Adds a table. Its first column names the rows, and the others are set as figures.
+    /// Adds a table, unless it has no rows. Its first column names the rows, and the others are set as figures.
     pub fn table(&mut self, header: &[&str], rows: &[Vec<String>]) {
+        if rows.is_empty() {
+            return;
+        }
         self.parts.push(html! {
             table {
                 thead { tr { @for name in header { th { (name) } } } }

@@ -5,6 +5,8 @@ mod awkward;
 mod convert;
 mod errors;
 mod lab;
+mod report;
+mod report_public;
 mod sessions;
 mod stranger;
 mod workflow;

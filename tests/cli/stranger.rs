@@ -7,7 +7,7 @@ use crate::lab::{Lab, Table};
 /// The rows of the sensors' recording that the cameras saw.
 const SEEN: std::ops::Range<usize> = 1119..2074;
 
-fn data() -> PathBuf {
+pub fn data() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/motion").canonicalize().unwrap()
 }
 

@@ -1,0 +1,249 @@
+//! Everything that is measured in one session.
+
+use std::path::Path;
+
+use kinefold_models::{Activity, Origin, Placement, Placements};
+use kinefold_recordings::{Result, SessionHeader, SessionReader};
+
+use crate::figure::{Basis, Figure, Figures, Side};
+use crate::gait::{self, Curve, Leg, LegAngles, Stride};
+use crate::instant::{Instant, sensed_limbs};
+use crate::ranges::Ranges;
+use crate::repetitions::{self, Repetition, RepetitionLog};
+use crate::rises::Rises;
+use crate::timeline::{State, Timeline};
+use crate::trace::{Block, Trace};
+use crate::tremor::Tremor;
+
+/// One session's measures.
+pub struct Analysis {
+    /// What the session is called in a report: its file's name, unless the caller changes it.
+    pub name: String,
+    /// What was done when.
+    pub timeline: Timeline,
+    /// The rows of `measures.csv`.
+    pub figures: Vec<Figure>,
+    pub(crate) header: SessionHeader,
+    pub(crate) is_cut: bool,
+    pub(crate) activities: Vec<String>,
+    pub(crate) origin: Origin,
+    pub(crate) repetitions: Vec<Repetition>,
+    pub(crate) strides: Vec<Stride>,
+    pub(crate) curves: Vec<Curve>,
+    /// What the sensors could not support, each with its reason.
+    pub(crate) left_out: Vec<String>,
+    /// The wrists that were watched for tremor.
+    pub(crate) watched: Vec<Side>,
+}
+
+impl Analysis {
+    /// Reads a session, with its estimates and its samples on a thread each.
+    pub fn of(path: &Path) -> Result<Self> {
+        let session = SessionReader::open(path)?;
+        let (header, is_cut, activities) = (session.header().clone(), session.is_cut(), session.activity_names());
+        let (tracked, raw) = rayon::join(|| Tracked::read(session), || Raw::read(SessionReader::open(path)?));
+        let (tracked, raw) = (tracked?, raw?);
+        let legs = Side::BOTH.into_iter().zip(&raw.legs);
+        let strides: Vec<Stride> = legs.flat_map(|(side, leg)| leg.strides(side, &tracked.timeline)).collect();
+        let mut analysis = Self {
+            name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+            curves: tracked.leg_angles.curves(&strides),
+            timeline: tracked.timeline,
+            origin: tracked.origin,
+            repetitions: tracked.repetitions,
+            figures: Vec::new(),
+            left_out: Vec::new(),
+            watched: Vec::new(),
+            header,
+            is_cut,
+            activities,
+            strides,
+        };
+        analysis.timeline.figures(&analysis.activities, &mut analysis.figures);
+        analysis.add_repetitions();
+        tracked.ranges.figures(&analysis.activities, &mut analysis.figures);
+        analysis.explain_angles();
+        analysis.add_gait(raw.forced);
+        tracked.rises.figures(&mut analysis.figures);
+        if !tracked.rises.is_supported {
+            analysis.leave_out("Sit-to-stand: it needs sensors on both thighs and shanks, or on both legs with a model that infers the rest.");
+        }
+        analysis.add_tremor(&raw.wrists);
+        Ok(analysis)
+    }
+
+    /// The labels that the timeline indexes.
+    pub fn activity_names(&self) -> &[String] {
+        &self.activities
+    }
+
+    fn leave_out(&mut self, what_and_why: impl Into<String>) {
+        self.left_out.push(what_and_why.into());
+    }
+
+    fn add_repetitions(&mut self) {
+        let Some(model) = &self.header.model else {
+            return self.leave_out("Activities and repetitions: the session was recorded with no motion model.");
+        };
+        if model.taught_ranges.is_empty() {
+            return self.leave_out(
+                "Repetitions: none were counted when this session was recorded. Replay it with `kinefold track --record` to count them.",
+            );
+        }
+        for (index, (activity, taught)) in self.activities.iter().zip(&model.taught_ranges).enumerate() {
+            let own: Vec<&Repetition> = self.repetitions.iter().filter(|own| own.activity == index).collect();
+            if self.timeline.of(State::Doing(Activity::Taught(index))).next().is_none() {
+                continue;
+            } else if taught.is_none() {
+                self.left_out.push(format!("Repetitions of {activity}: it was taught as a posture that is held."));
+                continue;
+            }
+            repetitions::figures(activity, &own, &mut self.figures);
+            if !own.is_empty() && own.iter().all(|own| own.smoothness.is_none()) {
+                self.left_out.push(format!(
+                    "Smoothness of {activity}: no joint that moves much in it has a sensor on both sides."
+                ));
+            }
+            if !own.is_empty() && own.iter().all(|own| own.difference.is_none()) {
+                self.left_out.push(format!("Likeness of {activity} to the taught movement: no angle that moves in it was both taught and supported."));
+            }
+        }
+    }
+
+    fn explain_angles(&mut self) {
+        let limbs =
+            ["left arm", "right arm", "left leg", "right leg"].into_iter().zip(sensed_limbs(self.timeline.worn));
+        let bare: Vec<&str> = limbs.filter(|(_, is_sensed)| !is_sensed).map(|(limb, _)| limb).collect();
+        if !bare.is_empty() {
+            self.leave_out(format!("Angles of the {}: no sensor was worn there.", bare.join(", ")));
+        }
+        self.leave_out(
+            "Other angles, and left-right symmetry: they need a sensor on both sides of the joint. Only the flexion of \
+             hips, knees, ankles and elbows and the elevation of shoulders are inferred, and only in taught movement.",
+        );
+    }
+
+    fn add_gait(&mut self, forced: Placements) {
+        gait::figures(&self.strides, &self.activities, &mut self.figures);
+        for (side, shank) in Side::BOTH.into_iter().zip([Placement::ShankL, Placement::ShankR]) {
+            if !forced.contains(shank) {
+                let why = if self.timeline.worn.contains(shank) {
+                    "its shank sensor sent no acceleration"
+                } else {
+                    "no sensor was worn on its shank"
+                };
+                self.leave_out(format!("Strides of the {} leg: {why}.", side.word()));
+            } else if self.strides.iter().all(|stride| stride.side != side) {
+                Figures { list: &mut self.figures, activity: "", side: Some(side), basis: Basis::Sensors }
+                    .count("strides", 0);
+            }
+        }
+    }
+
+    fn add_tremor(&mut self, wrists: &[Tremor; 4]) {
+        for side in Side::BOTH {
+            // The forearm's sensor sits at the wrist; the hand's stands in for it.
+            match wrists.iter().skip(side as usize).step_by(2).find(|wrist| wrist.is_supported()) {
+                Some(wrist) => {
+                    wrist.figures(side, &mut self.figures);
+                    self.watched.push(side);
+                }
+                None => self.leave_out(format!(
+                    "Tremor at the {} wrist: it needs eight seconds from a sensor on that forearm or hand.",
+                    side.word()
+                )),
+            }
+        }
+    }
+}
+
+/// What the estimates show.
+struct Tracked {
+    timeline: Timeline,
+    origin: Origin,
+    ranges: Ranges,
+    repetitions: Vec<Repetition>,
+    rises: Rises,
+    leg_angles: LegAngles,
+}
+
+impl Tracked {
+    fn read(session: SessionReader) -> Result<Self> {
+        let mut log =
+            RepetitionLog::new(session.header().model.iter().flat_map(|model| model.taught_ranges.clone()).collect());
+        let mut all = Self {
+            timeline: Timeline::default(),
+            origin: Origin::default(),
+            ranges: Ranges::new(session.activity_names().len()),
+            repetitions: Vec::new(),
+            rises: Rises::default(),
+            leg_angles: LegAngles::default(),
+        };
+        for estimate in session.estimates() {
+            let estimate = &estimate?;
+            let now = Instant::of(estimate);
+            all.origin = estimate.origin;
+            all.timeline.add(estimate);
+            all.ranges.add(estimate.activity, &now);
+            all.rises.add(estimate);
+            if estimate.activity != Activity::Rest {
+                all.leg_angles.add(&now);
+            }
+            all.repetitions
+                .extend(log.add(now, estimate.finished).inspect(|repetition| all.ranges.add_repetition(repetition)));
+        }
+        all.ranges.close_run();
+        all.rises.close();
+        Ok(all)
+    }
+}
+
+/// What the samples show.
+#[derive(Default)]
+struct Raw {
+    legs: [Leg; 2],
+    /// The forearms, then the hands.
+    wrists: [Tremor; 4],
+    /// The sensors that sent a specific force.
+    forced: Placements,
+}
+
+impl Raw {
+    const READ: [Placement; 6] = [
+        Placement::ShankL,
+        Placement::ShankR,
+        Placement::ForearmL,
+        Placement::ForearmR,
+        Placement::HandL,
+        Placement::HandR,
+    ];
+
+    fn read(session: SessionReader) -> Result<Self> {
+        let (mut raw, mut traces) = (Self::default(), Self::READ.map(|_| Trace::default()));
+        for sample in session.samples() {
+            let sample = sample?;
+            if let Some(at) = Self::READ.iter().position(|&placement| placement == sample.placement)
+                && let Some(block) = traces[at].add(&sample)
+            {
+                raw.add(at, &block);
+            }
+        }
+        for (at, trace) in traces.iter().enumerate() {
+            trace.block().inspect(|block| raw.add(at, block));
+        }
+        raw.forced = Self::READ
+            .into_iter()
+            .zip(&traces)
+            .filter(|(_, trace)| trace.has_force)
+            .map(|(placement, _)| placement)
+            .collect();
+        Ok(raw)
+    }
+
+    fn add(&mut self, sensor: usize, block: &Block) {
+        match sensor.checked_sub(self.legs.len()) {
+            None => self.legs[sensor].add(block),
+            Some(wrist) => self.wrists[wrist].add(block),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Strides, from the shank sensors.
+
+mod curves;
+mod swings;
+
+use kinefold_models::Activity;
+
+use crate::figure::{Basis, Figure, Figures, Side};
+use crate::ranges::asymmetry_percent;
+use crate::spread::Spread;
+use crate::timeline::{Timeline, labels};
+use crate::trace::{Block, OVERLAP_S};
+pub(crate) use curves::{Curve, LegAngles};
+use swings::{Swing, swings};
+
+const STRIDE_S: std::ops::Range<f64> = 0.4..3.0;
+/// Fewer strides of a leg in a row are a shift of the feet, and not walking.
+const FEWEST_STRIDES: usize = 2;
+/// A stride this many times its walk's median hides a missed step or a halt.
+const LONGEST: f64 = 1.6;
+
+/// From one contact of a foot to its next.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stride {
+    pub side: Side,
+    /// The commonest label during its walk.
+    pub activity: Activity,
+    pub start_s: f64,
+    pub off_s: f64,
+    pub end_s: f64,
+}
+
+impl Stride {
+    pub fn time_s(&self) -> f64 {
+        self.end_s - self.start_s
+    }
+
+    pub fn stance_percent(&self) -> f64 {
+        100.0 * (self.off_s - self.start_s) / self.time_s()
+    }
+}
+
+/// One leg's swings, in runs with no gap in the data.
+#[derive(Default)]
+pub(crate) struct Leg {
+    runs: Vec<Vec<Swing>>,
+    last_s: Option<f64>,
+}
+
+impl Leg {
+    pub fn add(&mut self, block: &Block) {
+        let is_joined = self
+            .last_s
+            .replace(block.time_s(block.motions.len() as f64))
+            .is_some_and(|last_s| block.start_s < last_s - 1.0);
+        match self.runs.last_mut().filter(|_| is_joined) {
+            Some(run) => {
+                // Each block keeps its own half of the overlap, where it saw both sides of a swing.
+                run.truncate(run.partition_point(|swing| swing.contact_s < block.start_s + OVERLAP_S / 2.0));
+                let after_s = run.last().map_or(block.start_s + OVERLAP_S / 4.0, |last| {
+                    last.contact_s.max(block.start_s + OVERLAP_S / 4.0)
+                });
+                run.extend(swings(block).into_iter().filter(|swing| swing.off_s > after_s));
+            }
+            None => self.runs.push(swings(block)),
+        }
+    }
+
+    pub fn strides(&self, side: Side, timeline: &Timeline) -> Vec<Stride> {
+        let follows = |before: &Swing, next: &Swing| {
+            next.off_s > before.contact_s && STRIDE_S.contains(&(next.contact_s - before.contact_s))
+        };
+        let walks = self.runs.iter().flat_map(|run| run.chunk_by(follows)).filter(|walk| walk.len() > FEWEST_STRIDES);
+        let mut strides = Vec::new();
+        for walk in walks {
+            let activity = timeline.commonest(walk[0].contact_s, walk[walk.len() - 1].contact_s);
+            let own = walk.windows(2).map(|pair| Stride {
+                side,
+                activity,
+                start_s: pair[0].contact_s,
+                off_s: pair[1].off_s,
+                end_s: pair[1].contact_s,
+            });
+            let mut times_s: Vec<f64> = own.clone().map(|stride| stride.time_s()).collect();
+            times_s.sort_unstable_by(f64::total_cmp);
+            strides.extend(own.filter(|stride| stride.time_s() < LONGEST * times_s[(times_s.len() - 1) / 2]));
+        }
+        strides
+    }
+}
+
+/// The figures of each label under which there were strides.
+pub(crate) fn figures(strides: &[Stride], names: &[String], list: &mut Vec<Figure>) {
+    for label in labels(names) {
+        let activity = label.label(names);
+        let own = |side| strides.iter().filter(move |stride| stride.activity == label && stride.side == side);
+        let times_s = Side::BOTH.map(|side| own(side).map(Stride::time_s).collect::<Spread>());
+        let stances = Side::BOTH.map(|side| own(side).map(Stride::stance_percent).collect::<Spread>());
+        for (side, times_s) in Side::BOTH.into_iter().zip(&times_s).filter(|(_, times_s)| times_s.count() > 0) {
+            let variation = times_s.sd().map_or(f64::NAN, |sd_s| 100.0 * sd_s / times_s.mean());
+            Figures { list, activity, side: Some(side), basis: Basis::Sensors }
+                .count("strides", times_s.count())
+                .add("stride_time", times_s.mean(), "s", times_s.standard_error())
+                .add(
+                    "stride_time_variability",
+                    variation,
+                    "%",
+                    Some(variation / (2.0 * (times_s.count() - 1) as f64).sqrt()),
+                )
+                .mean("stance_share", own(side).map(Stride::stance_percent), "%")
+                .mean("swing_share", own(side).map(|stride| 100.0 - stride.stance_percent()), "%");
+        }
+        let all: Spread = Side::BOTH.into_iter().flat_map(own).map(Stride::time_s).collect();
+        let cadence = 120.0 / all.mean();
+        let mut both = Figures { list, activity, side: None, basis: Basis::Sensors };
+        both.add("cadence", cadence, "steps/min", all.standard_error().map(|error_s| cadence * error_s / all.mean()));
+        if let [Some(left), Some(right)] = stances.map(|own| Some((own.mean(), own.standard_error()?))) {
+            let (index, sd) = asymmetry_percent(left, right);
+            both.add("stance_asymmetry", index, "%", Some(sd));
+        }
+    }
+}

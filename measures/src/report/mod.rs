@@ -1,0 +1,62 @@
+//! The report: one page, and the tables behind it.
+
+mod progress;
+mod session;
+mod tables;
+mod words;
+
+use kinefold_plots::Page;
+
+use crate::Analysis;
+
+/// One person's sessions, set out for a clinician.
+pub struct Report {
+    patient: Option<String>,
+    /// At least one, in order of their starts.
+    sessions: Vec<Analysis>,
+}
+
+impl Report {
+    /// `None` with no session.
+    pub fn new(patient: Option<&str>, mut sessions: Vec<Analysis>) -> Option<Self> {
+        sessions.sort_by(|a, b| a.header.started_unix_s.total_cmp(&b.header.started_unix_s));
+        (!sessions.is_empty()).then(|| Self { patient: patient.map(Into::into), sessions })
+    }
+
+    /// The page: progress over all the sessions, then the latest in full.
+    pub fn html(&self) -> String {
+        let mut page = Page::new(
+            &self.patient.as_ref().map_or("Movement report".into(), |name| format!("Movement report: {name}")),
+        );
+        if self.sessions.iter().any(|session| session.header.simulated) {
+            page.notice("Simulated data. No person or real sensor was measured in the sessions marked so.");
+        }
+        page.text(
+            "A measured angle has a sensor on both sides of its joint. An inferred one is the model's guess from the \
+             people that it was taught by, and can look healthier than the wearer is. ± is two standard deviations. \
+             This report makes no diagnosis.",
+        );
+        if self.sessions.len() > 1 {
+            progress::write(&mut page, &self.sessions);
+        }
+        if let Some(latest) = self.sessions.last() {
+            session::write(&mut page, latest);
+        }
+        page.html()
+    }
+
+    /// `measures.csv`.
+    pub fn measures_csv(&self) -> Vec<u8> {
+        tables::measures(&self.sessions)
+    }
+
+    /// Every file of the report, by name.
+    pub fn files(&self) -> [(&'static str, Vec<u8>); 4] {
+        [
+            ("measures.csv", self.measures_csv()),
+            ("repetitions.csv", tables::repetitions(&self.sessions)),
+            ("strides.csv", tables::strides(&self.sessions)),
+            ("report.html", self.html().into_bytes()),
+        ]
+    }
+}

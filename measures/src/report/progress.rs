@@ -1,0 +1,128 @@
+//! The page's account of change across sessions.
+
+use kinefold_plots::{Line, Page, lines};
+
+use super::words::{DAY_AND_TIME, activity_words, duration, quantity, shown, sided, started, words};
+use crate::figure::{Basis, Figure, Side};
+use crate::progress::{Series, series};
+use crate::{Analysis, State};
+
+const MOST_CHARTS: usize = 12;
+/// Beside each activity's widest joint, these are drawn.
+const DRAWN: [&str; 5] =
+    ["repetitions", "cadence", "five_times_sit_to_stand", "thirty_second_sit_to_stands", "tremor_amplitude"];
+/// A joint whose range stays under this takes no part in an activity. Its figures are in `measures.csv`.
+const LEAST_RANGE_DEG: f64 = 20.0;
+
+pub(super) fn write(page: &mut Page, sessions: &[Analysis]) {
+    let (axis, all) = series(sessions);
+    page.heading("Progress");
+    page.text(
+        "Change is along the straight line through all the sessions, with its 99 % interval. It counts as change only \
+         if that interval leaves out zero, and needs three sessions. Figures on different bases are never joined. \
+         Bands are the larger of a figure's own uncertainty and its scatter from day to day.",
+    );
+    let key = |series: &Series| (series.first().activity.clone(), series.first().measure.clone());
+    let mut drawn: Vec<(String, String)> = Vec::new();
+    for own in
+        widest_joints(&all).into_iter().chain(all.iter().filter(|own| DRAWN.contains(&own.first().measure.as_str())))
+    {
+        if !drawn.contains(&key(own)) {
+            drawn.push(key(own));
+        }
+    }
+    for chart in drawn.iter().take(MOST_CHARTS) {
+        let own: Vec<&Series> = all.iter().filter(|own| key(own) == *chart).collect();
+        let caption = format!("{}: {}", activity_words(&chart.0), words(&chart.1).to_lowercase());
+        page.figure(&caption, lines(&own.iter().map(|own| line(own)).collect::<Vec<_>>(), axis, own[0].first().unit));
+    }
+
+    let mut activities: Vec<&str> = Vec::new();
+    for own in &all {
+        if !activities.contains(&own.first().activity.as_str()) {
+            activities.push(&own.first().activity);
+        }
+    }
+    for activity in activities {
+        let own = all.iter().filter(|own| own.first().activity == activity && is_listed(own, &all));
+        let header = [&activity_words(activity), "Basis", "Sessions", "First", "Latest", "Change", "Reading"];
+        page.table(&header, &own.map(row).collect::<Vec<_>>());
+    }
+
+    page.heading("Sessions");
+    let row = |session: &Analysis| {
+        let (start_s, end_s) = session.timeline.extent_s();
+        let [gaps, unknown, uncalibrated] = [State::Gap, State::Doing(Default::default()), State::Uncalibrated]
+            .map(|state| duration(session.timeline.total_s(state)));
+        let when = started(session, DAY_AND_TIME) + if session.header.simulated { " (simulated)" } else { "" };
+        vec![when, duration(end_s - start_s), session.repetitions.len().to_string(), unknown, gaps, uncalibrated]
+    };
+    page.table(
+        &["Started", "Length", "Repetitions", "Unknown", "Gaps", "Uncalibrated"],
+        &sessions.iter().map(row).collect::<Vec<_>>(),
+    );
+}
+
+/// For each activity, the range of its widest joint; a measured one if any moves.
+fn widest_joints<'a, 'b>(all: &'a [Series<'b>]) -> Vec<&'a Series<'b>> {
+    let rank =
+        |own: &Series| (matches!(own.first().basis, Basis::Angles(grade) if grade.is_measured), highest(own) as i64);
+    let ranges = || all.iter().filter(|own| is_main_range(own.first()) && highest(own) >= LEAST_RANGE_DEG);
+    let is_widest = |own: &&Series| {
+        ranges().all(|other| other.first().activity != own.first().activity || rank(other) <= rank(own))
+    };
+    ranges().filter(is_widest).collect()
+}
+
+fn highest(series: &Series) -> f64 {
+    series.points.iter().map(|(_, figure)| figure.value).fold(f64::MIN, f64::max)
+}
+
+fn is_main_range(figure: &Figure) -> bool {
+    figure.measure.ends_with("_range") && figure.angle().is_some_and(crate::instant::is_main)
+}
+
+fn is_listed(series: &Series, all: &[Series]) -> bool {
+    let own = series.first();
+    let moves = |other: &Series| {
+        let joint = |figure: &Figure| figure.angle().map(|angle| Side::split(angle).0);
+        other.first().activity == own.activity
+            && is_main_range(other.first())
+            && joint(other.first()) == joint(own)
+            && highest(other) >= LEAST_RANGE_DEG
+    };
+    own.angle().is_none() || all.iter().any(moves)
+}
+
+fn line(series: &Series) -> Line {
+    let scatter = series.trend().map_or(0.0, |trend| trend.scatter);
+    let point =
+        |&(at, figure): &(f64, &Figure)| [at, figure.value, 2.0 * scatter.max(figure.uncertainty.unwrap_or(0.0))];
+    let side = series.first().side.map_or(String::new(), |side| format!("{}, ", side.word()));
+    Line { name: words(&(side + &series.first().basis.phrase())), points: series.points.iter().map(point).collect() }
+}
+
+fn row(series: &Series) -> Vec<String> {
+    let (first, latest) = (series.first(), series.points[series.points.len() - 1].1);
+    let (change, reading) = match series.trend() {
+        None => (String::new(), "too few"),
+        Some(trend) => (
+            quantity(trend.change, Some(trend.margin), first.unit),
+            match trend.change {
+                change if change.abs() <= trend.margin.max(1e-9) => "noise",
+                change if change > 0.0 => "rose",
+                _ => "fell",
+            },
+        ),
+    };
+    let name = sided(&first.measure, first.side);
+    vec![
+        name,
+        first.basis.phrase(),
+        series.points.len().to_string(),
+        shown(first),
+        shown(latest),
+        change,
+        reading.into(),
+    ]
+}
