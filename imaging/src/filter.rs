@@ -4,6 +4,9 @@ use rayon::prelude::*;
 
 use crate::{Grid, Image};
 
+/// Less work than this is not worth handing to another thread.
+const LEAST_VOXELS_A_TASK: usize = 1 << 17;
+
 /// The input samples, from `first` on, that are weighted to give one output sample.
 struct Taps {
     first: usize,
@@ -26,10 +29,38 @@ impl Image {
 
     /// Blurred by a Gaussian of `sigma` voxels along one axis.
     pub fn smoothed_along(&self, axis: usize, sigma: f64) -> Self {
-        let (side, reach) = (self.grid.size[axis], (3.0 * sigma).ceil() as usize);
-        let bell: Vec<f64> = (0..=reach).map(|away| (-0.5 * (away as f64 / sigma.max(1e-9)).powi(2)).exp()).collect();
-        let around = |at: usize| at.saturating_sub(reach)..(at + reach + 1).min(side);
-        self.filtered(axis, side, |at| Taps::average(around(at), |from| bell[from.abs_diff(at)]))
+        let (side, stride) = (self.grid.size[axis], self.grid.size[..axis].iter().product::<usize>());
+        let reach = ((3.0 * sigma).round() as usize).min(side - 1);
+        let bell: Vec<f32> =
+            (0..=reach).map(|away| (-0.5 * (away as f64 / sigma.max(1e-9)).powi(2)).exp() as f32).collect();
+        // Whole shifted runs are added, which vectorises along any axis.
+        let blur = |from: &[f32], out: &mut [f32], stride: usize| {
+            out.copy_from_slice(from);
+            for (away, weight) in bell.iter().enumerate().skip(1) {
+                out.iter_mut().zip(&from[away * stride..]).for_each(|(out, value)| *out += weight * value);
+                out[away * stride..].iter_mut().zip(from).for_each(|(out, value)| *out += weight * value);
+            }
+        };
+        let mut totals = vec![0.0; side];
+        blur(&vec![1.0; side], &mut totals, 1);
+        let (mut values, block) = (vec![0.0; self.values.len()], side * stride);
+        let blocks = values.par_chunks_mut(block).zip(self.values.par_chunks(block));
+        blocks.with_min_len(LEAST_VOXELS_A_TASK.div_ceil(block)).for_each(|(out, from)| {
+            blur(from, out, stride);
+            if stride == 1 {
+                out.iter_mut().zip(&totals).for_each(|(out, total)| *out /= total);
+            } else {
+                out.chunks_mut(stride)
+                    .zip(&totals)
+                    .for_each(|(run, total)| run.iter_mut().for_each(|out| *out /= total));
+            }
+        });
+        Self { grid: self.grid.clone(), values }
+    }
+
+    /// What is finer than a Gaussian of `sigma` voxels.
+    pub fn without_shading(&self, sigma: f64) -> Self {
+        self.zip(&self.smoothed(sigma), |value, shade| value - shade)
     }
 
     /// The change for each voxel along `axis`, by central differences.
@@ -86,8 +117,6 @@ impl Image {
 
     /// The image with `side` samples along `axis`, each made by its taps.
     fn filtered(&self, axis: usize, side: usize, taps: impl Fn(usize) -> Taps) -> Self {
-        /// Less work than this is not worth handing to another thread.
-        const LEAST_VOXELS_A_TASK: usize = 1 << 17;
         let taps: Vec<Taps> = (0..side).map(taps).collect();
         let mut size = self.grid.size;
         let (old_side, stride) = (size[axis], size[..axis].iter().product::<usize>());

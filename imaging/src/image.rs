@@ -51,7 +51,13 @@ impl Image {
     pub fn cropped(&self, corner: [usize; 3], size: [usize; 3]) -> Self {
         let origin_mm = self.grid.place_mm(Vector3::from(corner).cast());
         let grid = Grid { size, origin_mm, ..self.grid.clone() };
-        Self::from_fn(grid, |[x, y, z]| self.at([corner[0] + x, corner[1] + y, corner[2] + z]))
+        let ([width, height, _], mut values) = (self.grid.size, Vec::with_capacity(grid.count()));
+        for z in corner[2]..corner[2] + size[2] {
+            for y in corner[1]..corner[1] + size[1] {
+                values.extend_from_slice(&self.values[(z * height + y) * width + corner[0]..][..size[0]]);
+            }
+        }
+        Self { grid, values }
     }
 
     /// The 2-D image at `index` along `axis`. The other two axes keep their order.

@@ -2,7 +2,7 @@
 
 use kinefold_plots::Picture;
 
-use crate::statistics::quantile;
+use crate::statistics::{extremes, quantile};
 use crate::{Grid, Image};
 
 /// No picture in a report needs more pixels along a side.
@@ -20,8 +20,11 @@ pub struct Window {
 impl Window {
     /// The window that leaves out the darkest and the brightest half per cent, unless nothing else varies.
     pub fn of(values: &[f32]) -> Self {
-        let spared = |share| Self { black: quantile(values, share), white: quantile(values, 1.0 - share) };
-        Some(spared(0.005)).filter(|window| window.white > window.black).unwrap_or_else(|| spared(0.0))
+        // A prime step falls in no stripes.
+        let some: Vec<f32> = values.iter().copied().step_by(if values.len() > 10_000 { 7 } else { 1 }).collect();
+        let spared = Some((quantile(&some, 0.005), quantile(&some, 0.995))).filter(|(black, white)| white > black);
+        let (black, white) = spared.unwrap_or_else(|| extremes(values));
+        Self { black, white }
     }
 
     /// A value's brightness from 0 to 1.
@@ -42,10 +45,13 @@ pub fn windowed(channels: &[Image], window: Window) -> Picture {
     let extent_mm = [width as f64 * spacing_mm.x, height as f64 * spacing_mm.y];
     let pixel_mm = spacing_mm.x.min(spacing_mm.y).max(extent_mm[0].max(extent_mm[1]) / LONGEST_SIDE as f64);
     let [width, height] = extent_mm.map(|extent| ((extent / pixel_mm).round() as usize).max(1));
-    let slices: Vec<Image> = channels.iter().map(|image| image.middle_slice().resized([width, height, 1])).collect();
-    Picture::new(width as u16, height as u16, |x, y| {
-        [0, 1, 2].map(|channel| (255.0 * window.level(slices[channel % slices.len()].at([x, y, 0]))).round() as u8)
-    })
+    let bytes = |image: &Image| {
+        let values = image.middle_slice().resized([width, height, 1]).values;
+        values.into_iter().map(|value| (255.0 * window.level(value) + 0.5) as u8).collect()
+    };
+    let planes: Vec<Vec<u8>> = channels.iter().map(bytes).collect();
+    let [red, green, blue] = [0, 1, 2].map(|channel| &planes[channel % planes.len()]);
+    Picture::new(width as u16, height as u16, |x, y| [red[y * width + x], green[y * width + x], blue[y * width + x]])
 }
 
 /// Two images on one grid, the first in magenta and the second in green, so that they are grey where they agree.

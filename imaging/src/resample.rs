@@ -16,29 +16,38 @@ pub(crate) struct Cell {
 impl Grid {
     #[inline]
     pub(crate) fn cell(&self, index: [f32; 3]) -> Cell {
-        let (mut first, mut stride) = (0, 1);
-        let steps = [0, 1, 2].map(|axis| {
-            let side = self.size[axis];
-            let at = index[axis].max(0.0).min((side - 1) as f32);
-            let low = (at as u32 as usize).min(side - 1);
-            let step = if low + 1 < side { stride } else { 0 };
-            first += low * stride;
-            stride *= side;
-            (step, at - low as f32)
-        });
-        Cell { first, steps }
+        let [width, height, depth] = self.size;
+        let (x, y, z) =
+            (split(index[0], width, 1), split(index[1], height, width), split(index[2], depth, width * height));
+        Cell { first: x.0 + y.0 + z.0, steps: [x.1, y.1, z.1] }
     }
 }
 
+/// Along one axis, the lower voxel's offset and the step from it.
+#[inline(always)]
+fn split(at: f32, side: usize, stride: usize) -> (usize, (usize, f32)) {
+    let low = (at as u32).min(side as u32 - 1);
+    let is_between = at >= 0.0 && low as usize + 1 < side;
+    (low as usize * stride, if is_between { (stride, at - low as f32) } else { (0, 0.0) })
+}
+
 impl Cell {
-    #[inline]
+    #[inline(always)]
     pub fn blend(&self, values: &[f32]) -> f32 {
-        let [(right, across), (below, down), (behind, deep)] = self.steps;
-        let mix = |low: f32, high: f32, share: f32| low + (high - low) * share;
-        let row = |at: usize| mix(values[at], values[at + right], across);
-        let plane = |at: usize| mix(row(at), row(at + below), down);
-        if behind == 0 { plane(self.first) } else { mix(plane(self.first), plane(self.first + behind), deep) }
+        let (near, (behind, deep)) = (self.in_plane(&values[self.first..]), self.steps[2]);
+        if behind == 0 { near } else { mix(near, self.in_plane(&values[self.first + behind..]), deep) }
     }
+
+    #[inline(always)]
+    fn in_plane(&self, values: &[f32]) -> f32 {
+        let [(right, across), (below, down), _] = self.steps;
+        mix(mix(values[0], values[right], across), mix(values[below], values[below + right], across), down)
+    }
+}
+
+#[inline(always)]
+fn mix(low: f32, high: f32, share: f32) -> f32 {
+    low + (high - low) * share
 }
 
 impl Image {
@@ -64,7 +73,8 @@ impl Image {
         values.par_chunks_mut(other.size[0]).with_min_len(256).enumerate().for_each(|(row, out)| {
             let first = start + steps * Vector3::new(0, row % other.size[1], row / other.size[1]).cast();
             for (x, out) in out.iter_mut().enumerate() {
-                let index = [0, 1, 2].map(|axis| (first[axis] + steps[(axis, 0)] * x as f64) as f32);
+                let along = |axis: usize| (first[axis] + steps[(axis, 0)] * x as f64) as f32;
+                let index = [along(0), along(1), along(2)];
                 if self.covers(index) {
                     *out = self.sample(index);
                 }

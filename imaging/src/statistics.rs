@@ -11,6 +11,12 @@ pub fn quantile(values: &[f32], share: f64) -> f32 {
     *values.to_vec().select_nth_unstable_by((share * last as f64).round() as usize, f32::total_cmp).1
 }
 
+/// The least and the greatest value.
+pub fn extremes(values: &[f32]) -> (f32, f32) {
+    let extreme = |pick: fn(f32, f32) -> f32| values.iter().copied().reduce(pick).unwrap_or(0.0);
+    (extreme(f32::min), extreme(f32::max))
+}
+
 /// The middle value.
 pub fn median(values: &[f32]) -> f32 {
     quantile(values, 0.5)

@@ -13,10 +13,12 @@ pub struct Picture(Vec<u8>);
 impl Picture {
     /// Draws the red, green and blue of each `(x, y)`, counted from the top left. A picture of no size is blank.
     pub fn new(width: u16, height: u16, colour: impl Fn(usize, usize) -> [u8; 3]) -> Self {
-        let places = (0..usize::from(height)).flat_map(|y| (0..usize::from(width)).map(move |x| (x, y)));
-        let pixels: Vec<u8> = places.flat_map(|(x, y)| colour(x, y)).collect();
+        let mut pixels = Vec::new();
+        for y in 0..usize::from(height) {
+            pixels.extend((0..usize::from(width)).map(|x| colour(x, y)));
+        }
         let mut jpeg = Vec::new();
-        let encoded = Encoder::new(&mut jpeg, 88).encode(&pixels, width, height, ColorType::Rgb);
+        let encoded = Encoder::new(&mut jpeg, 88).encode(pixels.as_flattened(), width, height, ColorType::Rgb);
         Self(if encoded.is_ok() { jpeg } else { Vec::new() })
     }
 }

@@ -48,8 +48,12 @@ pub(super) fn jpeg(file: BufReader<File>) -> Parsed<Scan> {
 }
 
 pub(super) fn decode_jpeg(source: impl Read, length: u64) -> Parsed<Scan> {
+    let refusal = |cause| match cause {
+        jpeg_decoder::Error::Unsupported(feature) => unsupported(format_args!("JPEG with {feature:?}")),
+        cause => damaged(cause),
+    };
     let mut decoder = jpeg_decoder::Decoder::new(source);
-    decoder.read_info()?;
+    decoder.read_info().map_err(refusal)?;
     let info = decoder.info().ok_or_else(|| damaged("it has no JPEG header"))?;
     let channels = match info.pixel_format {
         PixelFormat::L8 | PixelFormat::L16 => 1,
@@ -57,7 +61,7 @@ pub(super) fn decode_jpeg(source: impl Read, length: u64) -> Parsed<Scan> {
         PixelFormat::CMYK32 => return Err(unsupported("a CMYK picture")),
     };
     let shape = checked_shape(channels, info.width.into(), info.height.into(), length)?;
-    let bytes = decoder.decode()?;
+    let bytes = decoder.decode().map_err(refusal)?;
     let number = if bytes.len() > shape.count { Number::U16 } else { Number::U8 };
     Ok(shape.scan(Grid::new(shape.size), shape.read(&bytes[..], number, cfg!(target_endian = "big"))?))
 }
