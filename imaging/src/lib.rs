@@ -12,6 +12,7 @@ mod image;
 pub mod input;
 pub mod output;
 pub mod picture;
+pub mod register;
 mod resample;
 mod scan;
 pub mod statistics;

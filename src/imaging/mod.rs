@@ -1,6 +1,7 @@
 //! `kinefold imaging`: the offline modes for scans and videos, a file for each.
 
 mod gate;
+mod register;
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -20,11 +21,13 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Mode {
     Gate(gate::Arguments),
+    Register(register::Arguments),
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     match arguments.mode {
         Mode::Gate(arguments) => gate::run(arguments),
+        Mode::Register(arguments) => register::run(arguments),
     }
 }
 
