@@ -2,6 +2,7 @@
 
 mod convert;
 mod demo;
+mod embed;
 mod ending;
 mod evaluate;
 mod files;
@@ -29,12 +30,14 @@ enum Command {
     Convert(convert::Arguments),
     Sensors(sensors::Arguments),
     Imaging(imaging::Arguments),
+    Embed(embed::Arguments),
 }
 
 fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
     let outcome = match Command::parse() {
         Command::Demo(arguments) => demo::run(arguments),
+        Command::Embed(arguments) => embed::run(arguments),
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Report(arguments) => report::run(arguments),

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::local::{SHARPNESS, blend, blend_each, kernel_values, kernel_weights};
 use crate::neighbours::Search;
-use crate::points::{Points, dot, spread, squared_distance};
+use crate::points::{Points, spread, squared_distance};
 use crate::quality::mean;
+use crate::wide::dot;
 use crate::{Error, Neighbours, Result, nearest};
 
 /// A larger set is fitted on a sample of this size.
@@ -18,9 +19,14 @@ const LEAST_POINTS: usize = 20;
 /// One block in this many is held out.
 const FOLDS: usize = 5;
 const MOST_STEPS: usize = 300;
-/// Steps without a better held-out error before descent stops, and the gain that counts as better.
-const PATIENCE: usize = 25;
-const GAIN: f32 = 0.998;
+/// How many points the kernels may blend. The widest is taken whose held-out error is within a factor of the least:
+/// even held-out error rewards a manifold that winds through the noise, and a narrow kernel lets it.
+const LADDER: [usize; 9] = [6, 9, 13, 20, 30, 45, 65, 100, 150];
+const SMOOTHNESS: f32 = 1.4;
+/// Steps without a better held-out error before descent stops, and the gain that counts as better. Slower gains come
+/// from that winding.
+const PATIENCE: usize = 12;
+const GAIN: f32 = 0.98;
 /// A step's length, against the bandwidth of `g`.
 const RATE: f32 = 0.1;
 
@@ -37,10 +43,8 @@ pub struct Cem {
 /// What the optimisation chose and gained.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Descent {
-    /// How many points `f` blends.
-    pub mapping_neighbours: usize,
-    /// How many points `g` blends.
-    pub reconstruction_neighbours: usize,
+    /// How many points `f` and `g` blend.
+    pub neighbours: usize,
     /// The steps after which the held-out error was least.
     pub steps: usize,
     /// The mean squared reconstruction error of the held-out points before the first step.
@@ -70,25 +74,21 @@ impl Cem {
         let (training, held) = (part(&points), points.select(held));
         let kept_blocks: Vec<usize> = kept.iter().map(|&at| blocks[at]).collect();
 
-        let mapping = ((points.len() as f32).sqrt() as usize / 2).max(6);
-        let mut trial = Optimiser::new(&training, &kept_blocks, part(&start), mapping);
-        let to_held = nearest(&training, &held, mapping);
-        let held_out = |trial: &Optimiser<'_>, k: usize| {
-            let around = nearest(&trial.coordinates(), &kernel_means(&trial.parameters, &to_held), k);
+        let held_out = |parameters: &Points, to_kept: &Neighbours, to_held: &Neighbours, k: usize| {
+            let around = nearest(&kernel_means(parameters, to_kept), &kernel_means(parameters, to_held), k);
             mean(kernel_means(&training, &around).rows().zip(held.rows()).map(|(a, b)| squared_distance(a, b)))
         };
-        let ladder =
-            [1, 2, 4, 8].map(|times| times * mapping).into_iter().filter(|&k| k == mapping || 4 * k <= kept.len());
-        let tried = ladder.map(|k| (held_out(&trial, k), k));
-        let (_, k) = tried.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, mapping));
+        let first = part(&start);
+        let most = (kept.len() / 4).min((3.3 * (points.len() as f32).sqrt()) as usize).max(LADDER[0]);
+        let rung = |k| (k, held_out(&first, &nearest(&training, &training, k), &nearest(&training, &held, k), k));
+        let ladder: Vec<(usize, f32)> = LADDER.into_iter().take_while(|&k| k <= most).map(rung).collect();
+        let least = ladder.iter().map(|rung| rung.1).fold(f32::INFINITY, f32::min);
+        let k = ladder.iter().rfind(|rung| rung.1 <= SMOOTHNESS * least).map_or(LADDER[0], |rung| rung.0);
+        let mut trial = Optimiser::new(&training, &kept_blocks, first, k);
+        let to_held = nearest(&training, &held, k);
+        let held_out = |trial: &Optimiser<'_>, k| held_out(&trial.parameters, &trial.with_own.around, &to_held, k);
         let start_error = held_out(&trial, k);
-        let mut descent = Descent {
-            mapping_neighbours: mapping,
-            reconstruction_neighbours: k,
-            steps: 0,
-            start_error,
-            error: start_error,
-        };
+        let mut descent = Descent { neighbours: k, steps: 0, start_error, error: start_error };
         for step in 1..=most_steps.unwrap_or(MOST_STEPS) {
             trial.step(k);
             let error = held_out(&trial, k);
@@ -99,7 +99,7 @@ impl Cem {
             }
         }
 
-        let mut whole = Optimiser::new(&points, &blocks, start, mapping);
+        let mut whole = Optimiser::new(&points, &blocks, start, k);
         (0..descent.steps).for_each(|_| whole.step(k));
         let (coordinates, parameters) = (whole.coordinates(), whole.parameters);
         Ok(Self { points, parameters, coordinates, descent })
@@ -113,13 +113,13 @@ impl Cem {
     /// The coordinate mapping `f`.
     pub fn map(&self, points: &Points) -> Result<Points> {
         Error::check_width(points, self.points.dims())?;
-        Ok(kernel_regress(&self.points, &self.parameters, points, self.descent.mapping_neighbours))
+        Ok(kernel_regress(&self.points, &self.parameters, points, self.descent.neighbours))
     }
 
     /// The manifold `g`.
     pub fn reconstruct(&self, coordinates: &Points) -> Result<Points> {
         Error::check_width(coordinates, self.coordinates.dims())?;
-        Ok(kernel_regress(&self.coordinates, &self.points, coordinates, self.descent.reconstruction_neighbours))
+        Ok(kernel_regress(&self.coordinates, &self.points, coordinates, self.descent.neighbours))
     }
 
     pub(crate) fn is_consistent(&self) -> bool {
@@ -258,4 +258,26 @@ fn slopes(points: &Points, point: usize, around: &[usize], squared: &[f32]) -> V
     let by_reach: f32 = slopes.iter().zip(squared).map(|(slope, squared)| slope * squared / reach).sum();
     slopes[around.len() - 1] -= by_reach;
     slopes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gradient_matches_finite_differences() {
+        let points = Points::new(3, (0..120).map(|at| ((at * at) as f32).sin()).collect()).unwrap();
+        let blocks: Vec<usize> = (0..40).map(|at| at / 2).collect();
+        let error = |parameters: Vec<f32>| {
+            let trial = Optimiser::new(&points, &blocks, Points::new(2, parameters).unwrap(), 7);
+            let around = Search::outside(7, &blocks, &blocks)
+                .run(&trial.coordinates(), &trial.without_own.apply(&trial.parameters));
+            squared_distance(kernel_means(&points, &around).as_slice(), points.as_slice())
+        };
+        let start = points.leading(2);
+        let (gradient, _) = Optimiser::new(&points, &blocks, start.clone(), 7).gradient(7);
+        let moved = |by: f32| start.as_slice().iter().zip(&gradient).map(|(z, slope)| z + by * slope).collect();
+        let (measured, expected) = ((error(moved(2e-4)) - error(moved(-2e-4))) / 4e-4, dot(&gradient, &gradient));
+        assert!((measured / expected - 1.0).abs() < 0.05, "{measured} for {expected}");
+    }
 }

@@ -15,6 +15,8 @@ pub(crate) const MOST_CHOSEN_DIMS: usize = 10;
 /// More dimensions must lower the error by this factor, unless it is already this share of the items' spacing.
 const DIMENSION_GAIN: f32 = 1.15;
 const CLOSE_ENOUGH: f32 = 0.5;
+/// More than this would cost much memory and add little.
+const MOST_USUAL_NEIGHBOURS: usize = 24;
 /// Up to this many items, fewer and more neighbours are tried, and taken if they lower the error by this factor.
 const MOST_TRIED_ITEMS: usize = 5000;
 const NEIGHBOUR_GAIN: f32 = 1.3;
@@ -120,17 +122,18 @@ pub fn embed(items: Items<'_>, options: &Options) -> Result<(Embedding, Summary)
         (summary.quality, summary.reconstruction_neighbours) = judge.error(&embedding.coordinates)?;
         Ok::<_, Error>((embedding, summary))
     };
-    let usual = ((1.5 * (len as f32).ln()).ceil() as usize + intrinsic).min(len / 3).max(2).min(len - 1);
+    let usual =
+        (2 * ((len as f32).ln() as usize + intrinsic)).min(len / 5).min(MOST_USUAL_NEIGHBOURS).max(2).min(len - 1);
     let first = options.neighbourhood.unwrap_or(Neighbourhood::Nearest(usual));
     let (best, spacing) = rayon::join(|| attempt(first), || judge.spacing());
     let (mut best, spacing) = (best?, spacing?);
-    if spacing == 0.0 && best.1.quality == 0.0 {
-        return Err(Error::TooFew(1));
+    if spacing == 0.0 {
+        return Err(Error::Setting("nearly all the items are copies of others; remove the copies".into()));
     }
     if has_graph && options.neighbourhood.is_none() && len <= MOST_TRIED_ITEMS {
         // Too many neighbours cut across the manifold's folds, and too few leave holes in it.
         let mut bar = best.1.quality / NEIGHBOUR_GAIN;
-        for k in [usual * 2 / 3, usual / 2, usual * 2].into_iter().filter(|k| (4..len / 2).contains(k)) {
+        for k in [usual * 2 / 3, usual * 2 / 5, usual * 3 / 2].into_iter().filter(|k| (4..len / 2).contains(k)) {
             let other = attempt(Neighbourhood::Nearest(k))?;
             if other.1.quality < bar {
                 (bar, best) = (other.1.quality / DIMENSION_GAIN, other);

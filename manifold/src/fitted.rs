@@ -79,7 +79,7 @@ impl Fitted {
             embedding.coordinates = cem.map(&points)?;
             let judge = Judge::new(Items::Points(&points));
             summary.quality = judge.error(&embedding.coordinates)?.0 / judge.spacing()?;
-            summary.reconstruction_neighbours = cem.descent().reconstruction_neighbours;
+            summary.reconstruction_neighbours = cem.descent().neighbours;
             (summary.method, summary.descent) = (Method::Cem, Some(cem.descent()));
             Mapping::Kernel(cem)
         } else {

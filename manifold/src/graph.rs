@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bridges::bridges;
 use crate::items::unique_pairs;
+use crate::neighbours::rank;
 use crate::{Error, Items, Neighbourhood, Neighbours, Points, Result};
 
 /// The weight of an edge one bandwidth long (1/e), and the least that a given edge or a bridge gets.
@@ -156,11 +157,13 @@ impl<'a> Links<'a> {
         let len = found.len();
         let stride = (0..len).map(|a| found.indices(a).len()).max().unwrap_or(0).max(1);
         let mut ties = vec![Tie::Mutual; len * stride];
+        // Distances are symmetric, so a list holds whatever ranks no later than its last entry.
+        let lasts: Vec<_> = (0..len).map(|item| found.last(item)).collect();
         let one_way = |(chunk, ties): (usize, &mut [Tie])| {
             let mut lacking = Vec::new();
             for (a, ties) in (chunk * CHUNK..).zip(ties.chunks_exact_mut(stride)) {
                 for ((&b, &squared), tie) in found.indices(a).iter().zip(found.squared_distances(a)).zip(ties) {
-                    if !found.indices(b).iter().fold(false, |seen, &back| seen | (back == a)) {
+                    if rank(squared, a as u32) > lasts[b] {
                         *tie = Tie::OneWay;
                         lacking.push((b as u32, (a as u32, squared, Tie::OneWay)));
                     }

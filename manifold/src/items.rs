@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::neighbours::Search;
 use crate::points::squared_distance;
+use crate::quality::mean;
 use crate::{Error, MAX_LINKS, MAX_MEASURED, MAX_NEIGHBOURS, Neighbours, Points, Result};
 
 /// A set of items with a dissimilarity, which is symmetric and not negative.
@@ -57,11 +58,17 @@ impl Items<'_> {
         }
     }
 
-    /// Refuses a matrix that is not square, and more items than can be measured pair by pair.
+    /// Refuses a matrix that is not one of distances, and more items than can be measured pair by pair.
     pub(crate) fn check_all_pairs(&self) -> Result<()> {
         match *self {
             Self::Matrix(matrix) if matrix.len() != matrix.dims() => {
                 Err(Error::NotSquare { rows: matrix.len(), columns: matrix.dims() })
+            }
+            Self::Matrix(matrix) => {
+                // Distances that were computed by products are not exactly zero there.
+                let is_off = |&at: &usize| matrix.row(at)[at].abs() > 0.01 * mean(matrix.row(at).iter().map(|far| far.abs()));
+                let problem = "the matrix is not zero on its diagonal; give distances, not similarities or points";
+                (0..matrix.len()).find(is_off).map_or(Ok(()), |_| Err(Error::Setting(problem.into())))
             }
             Self::Measured(len, _) if len > MAX_MEASURED => Err(Error::TooLarge {
                 what: "measuring every pair",

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::points::{Points, dot, subtract};
-use crate::wide::vectorised;
+use crate::points::{Points, subtract};
+use crate::wide::{dot, vectorised};
 
 /// The kernel is `exp(-SHARPNESS d² / r²)`, lowered to reach zero at the farthest neighbour's distance `r`.
 pub(crate) const SHARPNESS: f32 = 3.0;

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::embedding::{check_dims, sign};
 use crate::local::blend;
-use crate::points::{Points, dot, subtract};
+use crate::points::{Points, subtract};
 use crate::spectral::largest_eigenpairs;
 use crate::spectral::panel::{Row, combination};
-use crate::wide::vectorised;
+use crate::wide::{dot, vectorised};
 use crate::{Embedding, Error, Result};
 
 /// The points are summed in this many parts, whatever the number of threads.
@@ -36,7 +36,7 @@ impl Pca {
         let centred = subtract(points.as_slice(), &mean);
         let share = 1.0 / (len - 1) as f64;
         let total = share * centred.chunks_exact(width).map(|row| f64::from(dot(row, row))).sum::<f64>();
-        let pairs = largest_eigenpairs(width, dims, total, |vectors, images| {
+        let pairs = largest_eigenpairs(width, dims, 100.0 * NEGLIGIBLE * total, |vectors, images| {
             let parts = centred.par_chunks(len.div_ceil(PARTS) * width).map(|rows| scatter(rows, vectors));
             images.fill(Row::default());
             for part in parts.collect::<Vec<_>>() {

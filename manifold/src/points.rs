@@ -143,29 +143,6 @@ pub(crate) fn subtract(rows: &[f32], centre: &[f32]) -> Vec<f32> {
     rows
 }
 
-/// Sums `term` over two rows, in enough lanes to keep the processor busy.
-#[inline(always)]
-pub(crate) fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
-    if a_blocks.is_empty() {
-        return rest;
-    }
-    let mut lanes = [0.0; 32];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..32 {
-            lanes[lane] += term(a[lane], b[lane]);
-        }
-    }
-    let folded: [f32; 8] = std::array::from_fn(|at| (lanes[at] + lanes[at + 8]) + (lanes[at + 16] + lanes[at + 24]));
-    folded.iter().sum::<f32>() + rest
-}
-
-#[inline(always)]
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    sum_over(a, b, |a, b| a * b)
-}
-
 /// Summed in eight lanes so that the compiler may vectorise it.
 #[inline(always)]
 pub(crate) fn squared_distance(a: &[f32], b: &[f32]) -> f32 {

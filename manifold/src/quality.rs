@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::local::{blend, kernel_weights};
 use crate::neighbours::Search;
 use crate::points::{Points, spread, squared_distance};
-use crate::{Items, Neighbours, Result};
+use crate::{Items, MAX_NEIGHBOURS, Neighbours, Result};
 
 const SAMPLE: usize = 256;
 /// How many neighbours a reconstruction may blend.
@@ -37,10 +37,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The mean distance to the nearest other item.
+    /// The mean distance to the nearest item that is not a copy; zero if none is found.
     pub fn spacing(&self) -> Result<f32> {
-        let found = self.around(1)?;
-        Ok(mean((0..self.sample.len()).map(|at| found.squared_distances(at)[0].sqrt())))
+        let (rows, mut found) = (0..self.sample.len(), self.around(1)?);
+        if rows.clone().any(|at| found.squared_distances(at)[0] == 0.0) {
+            found = self.around(MAX_NEIGHBOURS)?;
+        }
+        Ok(mean(rows.filter_map(|at| found.squared_distances(at).iter().find(|&&far| far > 0.0)).map(|far| far.sqrt())))
     }
 
     /// The maximum likelihood estimate of Levina and Bickel (2004): how fast neighbours multiply with distance.

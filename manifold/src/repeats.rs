@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use crate::local::{blend, linear_weights};
 use crate::neighbours::Search;
-use crate::points::{Points, dot, spread};
+use crate::points::{Points, spread};
 use crate::spectral::Spectrum;
+use crate::wide::dot;
 
 const SAMPLE: usize = 1024;
 const NEIGHBOURS: usize = 10;
@@ -17,10 +18,15 @@ const NEIGHBOURS: usize = 10;
 /// direction, and enough to be taken as it is.
 const NEW: f32 = 0.3;
 const CLEAN: f32 = 0.9;
-/// Eigenvalues within this factor may have been blended.
-const NEAR: f64 = 1.35;
+/// Up to this many items for each harmonic, uneven sampling blends eigenvectors whose eigenvalues are far apart.
+const ROUGH_ITEMS: usize = 1000;
+/// Of two equally new directions the smoother is wanted, so the score is divided by this power of the eigenvalue.
+const SMOOTHNESS: f64 = 0.3;
+const CLIMB_STEPS: usize = 10;
+/// Places along the first coordinate at which a twist is looked for.
+const CUTS: usize = 10;
 /// Undoing a blend must gain this much over the plain eigenvector.
-const WORTHWHILE: f32 = 1.02;
+const WORTHWHILE: f64 = 1.02;
 
 /// A unit combination of eigenvectors.
 pub(crate) struct Direction(Vec<(usize, f64)>);
@@ -74,16 +80,18 @@ pub(crate) fn directions(spectrum: &Spectrum<'_>, len: usize, dims: usize, is_la
             chosen.push(Direction::pure(first));
             continue;
         }
-        if !is_last && first + 3 > count && values[count] < NEAR * values[first] {
+        let (near, margin) = if len <= ROUGH_ITEMS * first.max(5) { (2.5, 9) } else { (1.35, 3) };
+        let is_near = |pair: &usize| values[*pair] <= values[first] * near;
+        if !is_last && first + margin > count && is_near(&count) {
             break;
         }
-        let is_near = |pair: &usize| (values[first] / NEAR..=values[first] * NEAR).contains(&values[*pair]);
         // A direction that is chosen already must not come back as part of another.
-        let is_unused =
-            |pair: &usize| chosen.iter().all(|own| own.0.iter().all(|part| part.0 != *pair || part.1.abs() < 0.99));
-        let near: Vec<usize> = (0..count.min(first + 5)).filter(is_near).filter(is_unused).collect();
-        let direction = unblend(&misses, &near, first, &chosen);
-        chosen.push(direction);
+        let is_unused = |pair: &usize| chosen.iter().all(|own| own.mix(|part| f64::from(part == *pair)).abs() < 0.99);
+        let near: Vec<usize> = (0..count.min(first + margin + 2)).filter(is_near).filter(is_unused).collect();
+        let starts: Vec<usize> = near.iter().copied().filter(|&pair| is_free(&pair) && novelty(pair) >= NEW).collect();
+        let along: Vec<f32> = vectors.rows().map(|row| row[0]).collect();
+        let direction = unblend(&misses, &along, values, &near, &starts, &chosen);
+        chosen.push(direction.unwrap_or(Direction::pure(first)));
     }
     chosen
 }
@@ -103,32 +111,60 @@ fn misses(coordinates: &Points, vectors: &Points) -> Points {
 
 /// The combination of the `near` eigenvectors, at right angles to those `chosen`, with the largest sum of absolute
 /// misses. Squares would find what is new; absolute values also prefer it evenly spread to gathered at one end.
-fn unblend(misses: &Points, near: &[usize], first: usize, chosen: &[Direction]) -> Direction {
-    let rows: Vec<Vec<f32>> = misses.rows().map(|row| near.iter().map(|&pair| row[pair]).collect()).collect();
-    let score = |shares: &[f32]| rows.iter().map(|row| dot(row, shares).abs()).sum::<f32>();
+/// It is sought from each of the `starts`; none means that the first of those is as good.
+fn unblend(
+    misses: &Points,
+    along: &[f32],
+    values: &[f64],
+    near: &[usize],
+    starts: &[usize],
+    chosen: &[Direction],
+) -> Option<Direction> {
+    let columns: Vec<Vec<f32>> = near.iter().map(|&pair| misses.rows().map(|row| row[pair]).collect()).collect();
+    let columns = Points::from_averages(misses.len(), columns.concat());
+    let all: Vec<usize> = (0..near.len()).collect();
+    let mixed = |shares: &[f32]| {
+        let mut mixed = vec![0.0; columns.dims()];
+        blend(&columns, &all, shares, &mut mixed);
+        mixed
+    };
+    let direction =
+        |shares: &[f32]| Direction(near.iter().zip(shares).map(|(&pair, &share)| (pair, share.into())).collect());
+    let score = |shares: &[f32]| {
+        let sum: f32 = mixed(shares).iter().map(|miss| miss.abs()).sum();
+        f64::from(sum) / direction(shares).eigenvalue(values).powf(SMOOTHNESS)
+    };
     let shares_of = |own: &Direction| near.iter().map(|&pair| own.mix(|part| f64::from(part == pair)) as f32).collect();
-    let plain: Vec<f32> = shares_of(&Direction::pure(first));
     let earlier: Vec<Vec<f32>> = chosen.iter().map(shares_of).collect();
-    let mut shares = plain.clone();
-    for _ in 0..30 {
-        let mut next = vec![0.0; near.len()];
-        for row in &rows {
-            let side = dot(row, &shares).signum();
-            next.iter_mut().zip(row).for_each(|(next, miss)| *next += side * miss);
+    // With a `cut`, the first step takes the opposite sign wherever the first coordinate is beyond it.
+    let climb = |mut shares: Vec<f32>, mut cut: f32| {
+        for _ in 0..CLIMB_STEPS {
+            let side = |(&miss, &along): (&f32, &f32)| 1_f32.copysign(if along > cut { -miss } else { miss });
+            let sides: Vec<f32> = mixed(&shares).iter().zip(along).map(side).collect();
+            cut = f32::INFINITY;
+            shares = columns.rows().map(|column| dot(column, &sides)).collect();
+            for earlier in &earlier {
+                let overlap = dot(earlier, &shares);
+                shares.iter_mut().zip(earlier).for_each(|(share, earlier)| *share -= overlap * earlier);
+            }
+            let length = dot(&shares, &shares).sqrt();
+            shares.iter_mut().for_each(|share| *share /= length);
         }
-        for earlier in &earlier {
-            let overlap = dot(earlier, &next);
-            next.iter_mut().zip(earlier).for_each(|(next, earlier)| *next -= overlap * earlier);
-        }
-        let length = dot(&next, &next).sqrt();
-        next.iter_mut().for_each(|share| *share /= length);
-        if std::mem::replace(&mut shares, next) == shares {
-            break;
-        }
-    }
+        (score(&shares), shares)
+    };
+    let plain: Vec<f32> = shares_of(&Direction::pure(*starts.first()?));
     let overlaps_earlier = earlier.iter().any(|earlier| dot(earlier, &plain).abs() > 0.1);
-    if score(&shares) > if overlaps_earlier { 0.0 } else { WORTHWHILE * score(&plain) } {
-        return Direction(near.iter().zip(shares).map(|(&pair, share)| (pair, share.into())).collect());
+    let bar = if overlaps_earlier { 0.0 } else { WORTHWHILE * score(&plain) };
+    let by_score = |a: &(f64, Vec<f32>), b: &(f64, Vec<f32>)| a.0.total_cmp(&b.0);
+    let climbs = starts.iter().map(|&start| climb(shares_of(&Direction::pure(start)), f32::INFINITY));
+    let mut best = climbs.filter(|(score, _)| score.is_finite()).max_by(by_score)?;
+    // A climb cannot undo a twist, where the width changes its sign part of the way along.
+    let mut cuts = along.to_vec();
+    cuts.sort_unstable_by(f32::total_cmp);
+    for _ in 0..CUTS {
+        let untwisted = (1..CUTS).map(|at| climb(best.1.clone(), cuts[at * cuts.len() / CUTS]));
+        let Some(better) = untwisted.filter(|other| other.0 > 1.002 * best.0).max_by(by_score) else { break };
+        best = better;
     }
-    Direction::pure(first)
+    (best.0 > bar).then(|| direction(&best.1))
 }

@@ -39,7 +39,7 @@ pub(crate) fn scale(squared: &[f32], len: usize, dims: usize) -> Result<Eigenpai
         rows.iter_mut().for_each(|row| *row = row.plus(false, -1.0, &mean));
     };
     let trace = squared.iter().map(|&entry| f64::from(entry)).sum::<f64>() / (2 * len.max(1)) as f64;
-    let mut pairs = largest_eigenpairs(len, dims, trace, |vectors, images| {
+    let mut pairs = largest_eigenpairs(len, dims, 0.2 * NEGLIGIBLE * trace, |vectors, images| {
         let mut vectors = vectors.to_vec();
         centre(&mut vectors);
         let rows = images.par_iter_mut().zip(squared.par_chunks(len)).with_min_len(128);

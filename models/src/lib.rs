@@ -24,7 +24,7 @@ pub use calibration::{Advice, Calibration, Origin, Posture, Preparation, Seat, S
 pub use estimate::{Activity, AngleEstimate, Estimate, Repetition, Source, TaughtRange};
 pub use kit::{Kit, KitEntry};
 pub use model::{ActivityModel, Channel, Correction, Cue, Head, Method, MotionModel, Node};
-pub use model_file::ModelFileError;
+pub use model_file::{ModelFileError, seal, unseal};
 pub use motion::{AngleTable, Motion, Truth};
 pub use names::UnknownName;
 pub use outputs::Outputs;

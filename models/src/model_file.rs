@@ -1,5 +1,8 @@
 //! The bytes of a `.kfm` file: magic, format version, the model in postcard, and a CRC-32 of all before it.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::MotionModel;
 
 /// As in PNG, the first byte and the line ends expose a transfer that treated the file as text.
@@ -23,10 +26,7 @@ pub enum ModelFileError {
 impl MotionModel {
     /// The content of a model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, ModelFileError> {
-        let header = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
-        let mut bytes = postcard::to_extend(self, header).map_err(|_| ModelFileError::Damaged)?;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        Ok(bytes)
+        seal(MAGIC, VERSION, self)
     }
 
     /// What identifies the model: the checksum that ends its file, in hexadecimal.
@@ -37,17 +37,30 @@ impl MotionModel {
 
     /// Reads and checks the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelFileError> {
-        let is_cut = !bytes.is_empty() && MAGIC.starts_with(bytes);
-        let rest =
-            bytes.strip_prefix(MAGIC).ok_or(if is_cut { ModelFileError::Damaged } else { ModelFileError::Foreign })?;
-        let (version, rest) = rest.split_first_chunk().ok_or(ModelFileError::Damaged)?;
-        let (content, checksum) = rest.split_last_chunk().ok_or(ModelFileError::Damaged)?;
-        if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
-            return Err(ModelFileError::Damaged);
-        }
-        match u32::from_le_bytes(*version) {
-            VERSION => postcard::from_bytes(content).ok().filter(Self::is_consistent).ok_or(ModelFileError::Damaged),
-            other => Err(ModelFileError::Version(other)),
-        }
+        Some(unseal(MAGIC, VERSION, bytes)?).filter(Self::is_consistent).ok_or(ModelFileError::Damaged)
+    }
+}
+
+/// Anything stored in the same envelope, under its own magic number and version.
+pub fn seal(magic: &[u8; 8], version: u32, content: &impl Serialize) -> Result<Vec<u8>, ModelFileError> {
+    let header = [magic.as_slice(), &version.to_le_bytes()].concat();
+    let mut bytes = postcard::to_extend(content, header).map_err(|_| ModelFileError::Damaged)?;
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    Ok(bytes)
+}
+
+/// Checks and opens what [`seal`] made.
+pub fn unseal<T: DeserializeOwned>(magic: &[u8; 8], version: u32, bytes: &[u8]) -> Result<T, ModelFileError> {
+    let is_cut = !bytes.is_empty() && magic.starts_with(bytes);
+    let rest =
+        bytes.strip_prefix(magic).ok_or(if is_cut { ModelFileError::Damaged } else { ModelFileError::Foreign })?;
+    let (stored, rest) = rest.split_first_chunk().ok_or(ModelFileError::Damaged)?;
+    let (content, checksum) = rest.split_last_chunk().ok_or(ModelFileError::Damaged)?;
+    if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
+        return Err(ModelFileError::Damaged);
+    }
+    match u32::from_le_bytes(*stored) {
+        same if same == version => postcard::from_bytes(content).map_err(|_| ModelFileError::Damaged),
+        other => Err(ModelFileError::Version(other)),
     }
 }

@@ -1,5 +1,7 @@
 //! Linear scales with round ticks.
 
+use maud::{Markup, html};
+
 use crate::unit;
 
 pub(crate) struct Axis {
@@ -34,6 +36,22 @@ impl Axis {
             let value = ((self.low / self.step).round() + tick as f64) * self.step + 0.0;
             (self.place(value), format!("{value:.decimals$}"))
         })
+    }
+}
+
+/// The grid, ticks and titles of two axes, in the margins to the left of and below them.
+pub(crate) fn frame(xs: &Axis, ys: &Axis, across: &str, upward: &str) -> Markup {
+    let ((left, right), bottom) = (xs.span, ys.span.0);
+    html! {
+        @for (y, tick) in ys.ticks() {
+            line.grid x1=(left) x2=(right) y1=(y) y2=(y) {}
+            text.end x=(left - 6.0) y=(y + 4.0) { (tick) }
+        }
+        @for (x, tick) in xs.ticks() {
+            text.middle x=(x) y=(bottom + 15.0) { (tick) }
+        }
+        text.middle x=((left + right) / 2.0) y=(bottom + 32.0) { (across) }
+        text.middle transform={"translate(12 " (bottom / 2.0) ") rotate(-90)"} { (upward) }
     }
 }
 

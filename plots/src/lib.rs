@@ -10,6 +10,7 @@ mod lanes;
 mod lines;
 mod page;
 mod pictures;
+mod scatter;
 
 pub use bars::bars;
 pub use heat_map::heat_map;
@@ -17,6 +18,7 @@ pub use lanes::{Lane, lanes};
 pub use lines::{Line, lines};
 pub use page::Page;
 pub use pictures::{Picture, pictures};
+pub use scatter::{Colouring, scatter};
 
 use maud::{Markup, html};
 
@@ -30,9 +32,13 @@ pub struct Chart(Markup);
 
 impl Chart {
     fn new<'a>(height: f64, legend: impl IntoIterator<Item = &'a str>, content: Markup) -> Self {
+        Self::coloured(height, legend.into_iter().zip(COLOURS.into_iter().cycle()), content)
+    }
+
+    fn coloured<'a>(height: f64, legend: impl Iterator<Item = (&'a str, &'a str)>, content: Markup) -> Self {
         Self(html! {
             div.legend {
-                @for (name, colour) in legend.into_iter().zip(COLOURS.iter().cycle()) {
+                @for (name, colour) in legend {
                     span { i style={"background:" (colour)} {} (name) }
                 }
             }

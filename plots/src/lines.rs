@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use crate::axis::Axis;
+use crate::axis::{Axis, frame};
 use crate::{COLOURS, Chart, WIDTH};
 
 const HEIGHT: f64 = 210.0;
@@ -25,15 +25,7 @@ pub fn lines(lines: &[Line], across: &str, upward: &str) -> Chart {
     let ys = Axis::covering(points().flat_map(|&[_, y, half]| [y - half, y + half]), (bottom, 8.0));
     let corner = |&[x, y, half]: &[f64; 3], side: f64| format!("{},{} ", xs.place(x), ys.place(y + side * half));
     let content = html! {
-        @for (y, tick) in ys.ticks() {
-            line.grid x1=(left) x2=(right) y1=(y) y2=(y) {}
-            text.end x=(left - 6.0) y=(y + 4.0) { (tick) }
-        }
-        @for (x, tick) in xs.ticks() {
-            text.middle x=(x) y=(bottom + 15.0) { (tick) }
-        }
-        text.middle x=((left + right) / 2.0) y=(HEIGHT - 4.0) { (across) }
-        text.middle transform={"translate(12 " (bottom / 2.0) ") rotate(-90)"} { (upward) }
+        (frame(&xs, &ys, across, upward))
         @for (line, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
             @for run in line.points.split(|point| !point[1].is_finite()).filter(|run| !run.is_empty()) {
                 @if run.iter().any(|point| point[2] > 0.0) {

@@ -26,7 +26,7 @@ pub struct Array {
 pub fn read_npy(path: &Path) -> Result<Array> {
     let stored = Stored::read(path)?;
     let mut values = vec![0.0; stored.len()];
-    stored.visit(0..values.len(), |at, value| values[at] = value as f32);
+    stored.fill(0, &mut values, std::iter::repeat(()), |value, ()| value as f32);
     Ok(Array { shape: stored.shape, values })
 }
 
@@ -93,36 +93,45 @@ impl Stored {
         self.bytes.len() / self.kind.1
     }
 
-    /// Calls `take` with each place in `range`, counted in C order, and its value.
-    pub fn visit(&self, range: std::ops::Range<usize>, take: impl FnMut(usize, f64)) {
+    /// Fills `output` with the values from the place `first`, counted in C order, each converted with its `partner`.
+    pub fn fill<P: IntoIterator, T>(
+        &self,
+        first: usize,
+        output: &mut [T],
+        partners: P,
+        convert: impl Fn(f64, P::Item) -> T,
+    ) {
+        let slots = output.iter_mut().zip(partners);
+        let take = |(slot, partner): (&mut T, P::Item), value| *slot = convert(value, partner);
         match self.kind {
-            ('f', 8) => self.decode(range, take, f64::from_le_bytes),
-            ('f', 4) => self.decode(range, take, |bytes| f32::from_le_bytes(bytes).into()),
-            ('f', _) => self.decode(range, take, |bytes| half(u16::from_le_bytes(bytes))),
-            ('i', 8) => self.decode(range, take, |bytes| i64::from_le_bytes(bytes) as f64),
-            ('i', 4) => self.decode(range, take, |bytes| i32::from_le_bytes(bytes).into()),
-            ('i', 2) => self.decode(range, take, |bytes| i16::from_le_bytes(bytes).into()),
-            ('i', _) => self.decode(range, take, |bytes| i8::from_le_bytes(bytes).into()),
-            (_, 8) => self.decode(range, take, |bytes| u64::from_le_bytes(bytes) as f64),
-            (_, 4) => self.decode(range, take, |bytes| u32::from_le_bytes(bytes).into()),
-            (_, 2) => self.decode(range, take, |bytes| u16::from_le_bytes(bytes).into()),
-            _ => self.decode(range, take, |[byte]| byte.into()),
+            ('f', 8) => self.decode(first, slots, take, f64::from_le_bytes),
+            ('f', 4) => self.decode(first, slots, take, |bytes| f32::from_le_bytes(bytes).into()),
+            ('f', _) => self.decode(first, slots, take, |bytes| half(u16::from_le_bytes(bytes))),
+            ('i', 8) => self.decode(first, slots, take, |bytes| i64::from_le_bytes(bytes) as f64),
+            ('i', 4) => self.decode(first, slots, take, |bytes| i32::from_le_bytes(bytes).into()),
+            ('i', 2) => self.decode(first, slots, take, |bytes| i16::from_le_bytes(bytes).into()),
+            ('i', _) => self.decode(first, slots, take, |bytes| i8::from_le_bytes(bytes).into()),
+            (_, 8) => self.decode(first, slots, take, |bytes| u64::from_le_bytes(bytes) as f64),
+            (_, 4) => self.decode(first, slots, take, |bytes| u32::from_le_bytes(bytes).into()),
+            (_, 2) => self.decode(first, slots, take, |bytes| u16::from_le_bytes(bytes).into()),
+            _ => self.decode(first, slots, take, |[byte]| byte.into()),
         }
     }
 
-    fn decode<const SIZE: usize>(
+    fn decode<S, const SIZE: usize>(
         &self,
-        range: std::ops::Range<usize>,
-        mut take: impl FnMut(usize, f64),
+        first: usize,
+        slots: impl Iterator<Item = S>,
+        take: impl Fn(S, f64),
         number: impl Fn([u8; SIZE]) -> f64,
     ) {
         let cells = self.bytes.as_chunks::<SIZE>().0;
         if !self.is_fortran {
-            return range.clone().zip(&cells[range]).for_each(|(at, &cell)| take(at, number(cell)));
+            return slots.zip(&cells[first..]).for_each(|(slot, &cell)| take(slot, number(cell)));
         }
-        for at in range {
+        for (at, slot) in (first..).zip(slots) {
             let reverse = |(rest, place), length: &usize| (rest / length, place * length + rest % length);
-            take(at, number(cells[self.shape.iter().rev().fold((at, 0), reverse).1]));
+            take(slot, number(cells[self.shape.iter().rev().fold((at, 0), reverse).1]));
         }
     }
 }

@@ -15,6 +15,57 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const MAX_ROW_BYTES: usize = 1 << 16;
 const MAX_COLUMNS: usize = 2048;
 
+/// The start of a table, from which its separator and header are found.
+pub(crate) struct Head {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    rest: Box<dyn Read + Send>,
+}
+
+impl Head {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::read_up_to(path, MAX_ROW_BYTES)
+    }
+
+    /// Enough for a header and a few rows of the greatest length.
+    pub fn read_rows(path: &Path) -> Result<Self> {
+        Self::read_up_to(path, 4 * MAX_ROW_BYTES)
+    }
+
+    fn read_up_to(path: &Path, most: usize) -> Result<Self> {
+        let (mut rest, mut bytes) = (text::open(path)?, Vec::new());
+        rest.by_ref().take(most as u64).read_to_end(&mut bytes).map_err(|cause| Error::read(path, cause))?;
+        Ok(Self { path: path.into(), bytes, rest: Box::new(rest) })
+    }
+
+    /// The cells of the first rows, `most` of them, or fewer if they are long.
+    pub fn rows(&self, separator: u8, most: usize) -> Vec<Vec<String>> {
+        let (mut rows, mut found, mut cells) = (Rows::new(self.bytes.as_slice(), separator), Vec::new(), 0);
+        while found.len() < most
+            && (found.len() < 8 || cells < MAX_COLUMNS)
+            && rows.advance().is_ok_and(|step| step == Step::Row)
+        {
+            // The last row of a longer file is cut short.
+            if rows.input.is_empty() && self.bytes.len() >= 4 * MAX_ROW_BYTES {
+                break;
+            }
+            cells += rows.len;
+            found.push(rows.texts());
+        }
+        found
+    }
+
+    /// The error for a file that is no such table, for this `cause` unless a plainer one is seen.
+    pub fn refusal(&self, cause: &str, expected: &str) -> Error {
+        let cause = match self.bytes.trim_ascii() {
+            [] => "the file is empty",
+            [b'P', b'K', 3, 4, ..] => "this is a workbook or an archive, so save the sheet as CSV",
+            _ => cause,
+        };
+        Error::in_file(&self.path, format!("{cause}; {expected}"))
+    }
+}
+
 /// A table, positioned on one row at a time.
 pub(crate) struct Table {
     path: PathBuf,
@@ -40,11 +91,9 @@ impl Table {
 
     /// The header is the first row whose names `is_header`.
     pub fn find(path: &Path, is_header: &dyn Fn(&[String]) -> bool, expected: &str) -> Result<Self> {
-        let failed = |cause| Error::read(path, cause);
-        let (mut input, mut head) = (text::open(path)?, Vec::new());
-        input.by_ref().take(MAX_ROW_BYTES as u64).read_to_end(&mut head).map_err(failed)?;
+        let head = Head::read(path)?;
         let found = SEPARATORS.into_iter().find_map(|separator| {
-            let mut rows = Rows::new(head.as_slice(), separator);
+            let mut rows = Rows::new(head.bytes.as_slice(), separator);
             while rows.advance().is_ok_and(|step| step == Step::Row) {
                 if is_header(&rows.names()) {
                     return Some((separator, rows.count));
@@ -53,26 +102,27 @@ impl Table {
             None
         });
         let Some((separator, header_row)) = found else {
-            let cause = match head.trim_ascii() {
-                [] => "the file is empty",
-                [b'P', b'K', 3, 4, ..] => "this is a workbook or an archive, so save the sheet as CSV",
-                _ => "no header row was found",
-            };
-            return Err(Error::in_file(path, format!("{cause}; {expected}")));
+            return Err(head.refusal("no header row was found", expected));
         };
-        let input = BufReader::with_capacity(MAX_ROW_BYTES, Cursor::new(head).chain(input));
+        Self::start(head, separator, header_row)
+    }
+
+    /// Passes over the rows up to `header_row`, counted from 1, and takes that one's cells as the names.
+    pub fn start(Head { path, bytes, rest }: Head, separator: u8, header_row: usize) -> Result<Self> {
+        let failed = |cause| Error::read(&path, cause);
+        let input = BufReader::with_capacity(MAX_ROW_BYTES, Cursor::new(bytes).chain(rest));
         let mut rows = Rows::new(Box::new(input) as Box<dyn BufRead + Send>, separator);
         let mut preamble = Vec::new();
         for _ in 0..header_row {
             rows.advance().map_err(failed)?;
             if !rows.content().trim_ascii().is_empty() {
-                preamble.push((0..rows.len).map(|column| String::from_utf8_lossy(rows.cell(column)).into()).collect());
+                preamble.push(rows.texts());
             }
         }
         preamble.pop();
         let (mut names, header, header_line) = (rows.names(), rows.content().to_vec(), rows.line);
         while names.pop_if(|name| name.is_empty()).is_some() {}
-        let (path, decimal_mark) = (path.into(), None.into());
+        let decimal_mark = None.into();
         Ok(Self { path, rows, names, preamble, header, header_line, separator, decimal_mark, peeked: false })
     }
 
@@ -95,6 +145,11 @@ impl Table {
             let (typed, value) = line.split_once([':', '='])?;
             (words(typed).join("_") == name).then(|| value.trim().into())
         })
+    }
+
+    /// Stops looking for repeats of the header.
+    pub fn forget_header(&mut self) {
+        self.header.clear();
     }
 
     /// Replaces the names, for a header that spans several rows.
@@ -136,7 +191,8 @@ impl Table {
             }
             let content = self.rows.content();
             let used = (0..self.rows.len).rfind(|&column| !self.rows.cell(column).is_empty()).map_or(0, |at| at + 1);
-            if used == 0 || (used == 1 && content.starts_with(b"#")) || content == self.header {
+            if used == 0 || ((used == 1 || self.rows.is_spaced) && content.starts_with(b"#")) || content == self.header
+            {
                 continue;
             }
             if self.rows.line == self.header_line + 1 && used <= self.names.len() && self.states_units(used) {
@@ -190,7 +246,7 @@ impl Table {
         // Where commas do not separate cells, a point may be a thousands mark.
         let plain = self.separator == b',' || self.decimal_mark.get() == Some('.');
         match fast_float2::parse::<f64, _>(cell) {
-            Ok(value) if plain && value.is_finite() => Ok(Some(value)),
+            Ok(value) if value.is_finite() && (plain || !cell.contains(&b'.')) => Ok(Some(value)),
             _ => self.local_number(column),
         }
     }
@@ -226,6 +282,7 @@ impl Table {
         Ok(Some(value))
     }
 
+    #[inline]
     pub fn required_number(&self, column: usize) -> Result<f64> {
         self.number(column)?.ok_or_else(|| self.error(format!("{} is empty; fill it in", self.names[column])))
     }
@@ -260,6 +317,8 @@ enum Step {
 struct Rows<R> {
     input: R,
     parser: csv_core::Reader,
+    /// Whether spaces separate the cells, so that a run of them counts once.
+    is_spaced: bool,
     bytes: Vec<u8>,
     /// Where each of the `len` cells ends in `bytes`, after a leading zero.
     bounds: Vec<usize>,
@@ -274,6 +333,7 @@ impl<R: BufRead> Rows<R> {
         Self {
             input,
             parser,
+            is_spaced: separator == b' ',
             bytes: vec![0; MAX_ROW_BYTES],
             bounds: vec![0; MAX_COLUMNS + 1],
             len: 0,
@@ -302,8 +362,21 @@ impl<R: BufRead> Rows<R> {
                 ReadRecordResult::Record => {
                     // The parser counts line feeds, which a file with bare carriage returns lacks.
                     self.line = self.line.max(self.parser.line() as usize - usize::from(past_newline));
+                    if self.is_spaced {
+                        self.drop_empty_cells();
+                    }
                     return Ok(Step::Row);
                 }
+            }
+        }
+    }
+
+    fn drop_empty_cells(&mut self) {
+        let cells = std::mem::take(&mut self.len);
+        for cell in 1..=cells {
+            if self.bounds[cell] > self.bounds[self.len] {
+                self.len += 1;
+                self.bounds[self.len] = self.bounds[cell];
             }
         }
     }
@@ -315,6 +388,10 @@ impl<R: BufRead> Rows<R> {
 
     fn content(&self) -> &[u8] {
         &self.bytes[..self.bounds[self.len]]
+    }
+
+    fn texts(&self) -> Vec<String> {
+        (0..self.len).map(|column| String::from_utf8_lossy(self.cell(column)).into()).collect()
     }
 
     /// The cells as column names: `Start (s)` becomes `start_s`.

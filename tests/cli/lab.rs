@@ -75,6 +75,14 @@ impl Lab {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// Runs a command that must succeed, and gives its messages.
+    pub fn says(&self, arguments: &str) -> String {
+        let output = self.output(arguments);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{arguments}: {message}");
+        message
+    }
+
     /// Runs a command that must fail with all of `phrases` in its message, and add, remove or change no file.
     pub fn refuses(&self, arguments: &str, phrases: &[&str]) {
         let before = self.contents();

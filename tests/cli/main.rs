@@ -3,6 +3,7 @@
 
 mod awkward;
 mod convert;
+mod embed;
 mod errors;
 mod lab;
 mod report;

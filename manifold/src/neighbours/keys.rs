@@ -5,8 +5,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::points::{Points, dot, spread, subtract};
+use crate::points::{Points, spread, subtract};
 use crate::spectral::dense::{eigen, product};
+use crate::wide::dot;
 
 pub(super) const MOST_KEY_DIMS: usize = 48;
 const SAMPLE: usize = 384;

@@ -37,6 +37,14 @@ impl Neighbours {
         self.starts.len() - 1
     }
 
+    /// The rank of a query's farthest neighbour.
+    pub(crate) fn last(&self, query: usize) -> Rank {
+        self.squared_distances(query)
+            .last()
+            .zip(self.indices(query).last())
+            .map_or(0, |(&far, &at)| rank(far, at as u32))
+    }
+
     /// From each query's squared distances and indices.
     pub(crate) fn from_lists(lists: impl IntoIterator<Item = impl IntoIterator<Item = (f32, usize)>>) -> Self {
         let mut found = Self { starts: vec![0], indices: Vec::new(), squared_distances: Vec::new() };
@@ -74,7 +82,7 @@ type Rank = u64;
 const NOBODY: Rank = 0x7f80_0000_ffff_ffff;
 
 #[inline(always)]
-fn rank(squared: f32, index: u32) -> Rank {
+pub(crate) fn rank(squared: f32, index: u32) -> Rank {
     u64::from(squared.to_bits()) << 32 | u64::from(index)
 }
 

@@ -6,8 +6,8 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use super::{NOBODY, Neighbours, Rank, Search, rank, smallest};
-use crate::points::{Points, dot, squared_distance, subtract};
-use crate::wide::wide;
+use crate::points::{Points, squared_distance, subtract};
+use crate::wide::{dot, wide};
 
 /// Queries in one matrix product: enough to fill the kernel, few enough to stay in cache.
 const BLOCK: usize = 96;

@@ -3,13 +3,14 @@
 use std::array::from_fn;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::keys::{MOST_KEY_DIMS, Projection};
 use super::tree::{BOX_DIMS, Node, PACKET, Tree};
 use super::{NOBODY, Neighbours, Rank, Search, rank, unranked};
-use crate::points::{Points, spread, squared_distance, sum_over};
-use crate::wide::{multiply_add, wide};
+use crate::points::{Points, spread, squared_distance};
+use crate::wide::sum_of_products;
 
 /// With fewer points or queries, building trees and keys costs more than it saves.
 const LEAST_POINTS: usize = 128;
@@ -90,32 +91,33 @@ impl Packet {
     #[inline(always)]
     fn tighten(&mut self, is_projected: bool) {
         let worst = self.best[self.best.len() - 1];
-        self.limit = from_fn(|lane| lesser(unranked(worst[lane].to_bits()).0, self.squared_radius[lane]));
+        self.limit = lanes(|lane| lesser(unranked(worst[lane].to_bits()).0, self.squared_radius[lane]));
         self.key_limit = self.limit;
         if is_projected {
             // The margin covers axes that are not quite orthonormal, and the rounding of the distances.
-            self.key_limit = from_fn(|lane| (1.005 * self.limit[lane].sqrt() + 3.0 * self.slack[lane]).powi(2));
+            self.key_limit = lanes(|lane| (1.005 * self.limit[lane].sqrt() + 3.0 * self.slack[lane]).powi(2));
         }
     }
 
     /// Sorts a point into every lane's list. It falls off the end of those that have no use for it.
     #[inline(always)]
-    fn insert(&mut self, mut ranks: [f64; PACKET]) {
+    fn insert<S: Simd>(&mut self, simd: S, mut ranks: [f64; PACKET]) {
         for slot in &mut self.best {
-            let held = *slot;
-            *slot = from_fn(|lane| lesser(held[lane], ranks[lane]));
-            ranks = from_fn(|lane| greater(held[lane], ranks[lane]));
+            for (held, rank) in S::as_mut_simd_f64s(slot).0.iter_mut().zip(S::as_mut_simd_f64s(&mut ranks).0) {
+                (*held, *rank) = (simd.min_f64s(*held, *rank), simd.max_f64s(*held, *rank));
+            }
         }
     }
 
     /// Each query's squared distance from a node's box.
     #[inline(always)]
-    fn gaps(&self, node: &Node) -> Lanes {
+    fn gaps<S: Simd>(&self, simd: S, node: &Node) -> Lanes {
         let mut gaps = [0.0; PACKET];
-        for ((keys, low), high) in self.keys.iter().zip(&node.low).zip(&node.high) {
-            for lane in 0..PACKET {
-                let gap = greater(greater(low - keys[lane], keys[lane] - high), 0.0);
-                gaps[lane] += gap * gap;
+        for ((keys, &low), &high) in self.keys.iter().zip(&node.low).zip(&node.high) {
+            for (sum, &key) in S::as_mut_simd_f32s(&mut gaps).0.iter_mut().zip(S::as_simd_f32s(keys).0) {
+                let gap =
+                    simd.sub_f32s(key, simd.min_f32s(simd.max_f32s(key, simd.splat_f32s(low)), simd.splat_f32s(high)));
+                *sum = simd.add_f32s(*sum, simd.mul_f32s(gap, gap));
             }
         }
         gaps
@@ -128,6 +130,17 @@ impl Packet {
         let best_possible = f64::from_bits(rank(0.0, node.least_index));
         let group = node.group.unwrap_or(u32::MAX - 1);
         any(|lane| (gaps[lane] <= self.key_limit[lane]) & (best_possible < worst[lane]) & (self.groups[lane] != group))
+    }
+}
+
+struct Descent<'a>(&'a Walk<'a>, &'a mut Packet);
+
+impl WithSimd for Descent<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.0.descend(simd, self.1);
     }
 }
 
@@ -152,10 +165,7 @@ impl Walk<'_> {
             key_limit: [0.0; PACKET],
             measured: 0,
         };
-        wide(
-            #[inline(always)]
-            |fused| self.descend(&mut packet, fused),
-        );
+        Arch::new().dispatch(Descent(self, &mut packet));
         for (lane, ranks) in ranks.chunks_exact_mut(self.search.k).enumerate() {
             ranks.iter_mut().zip(&packet.best).for_each(|(rank, slot)| *rank = slot[lane].to_bits());
             if let Some(exit) = exit(lane) {
@@ -166,7 +176,7 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn descend(&self, packet: &mut Packet, fused: bool) {
+    fn descend<S: Simd>(&self, simd: S, packet: &mut Packet) {
         let is_projected = !self.slack.is_empty();
         packet.tighten(is_projected);
         let mut pending = Vec::with_capacity(32);
@@ -178,61 +188,49 @@ impl Walk<'_> {
             let half = leaves.len() / 2;
             if half > 0 {
                 let (middle, right) = (leaves.start + half, node + 2 * half);
-                let left = (node + 1, leaves.start..middle, packet.gaps(&self.tree.nodes[node + 1]));
-                let right = (right, middle..leaves.end, packet.gaps(&self.tree.nodes[right]));
+                let left = (node + 1, leaves.start..middle, packet.gaps(simd, &self.tree.nodes[node + 1]));
+                let right = (right, middle..leaves.end, packet.gaps(simd, &self.tree.nodes[right]));
                 let left_is_nearer = total(&left.2) <= total(&right.2);
                 pending.extend(if left_is_nearer { [right, left] } else { [left, right] });
                 continue;
             }
             for first in (leaves.start * PACKET..leaves.end * PACKET).step_by(TILE) {
-                // Unfused, the sum over a short point has the very bits of `squared_distance`.
-                if is_projected {
-                    self.tile(packet, first, true, fused)
-                } else {
-                    self.tile(packet, first, false, false)
-                }
+                if is_projected { self.tile(simd, packet, first, true) } else { self.tile(simd, packet, first, false) }
             }
         }
     }
 
     /// Offers the packet a few points, from the place `first` in the tree's order.
     #[inline(always)]
-    fn tile(&self, packet: &mut Packet, first: usize, is_projected: bool, fused: bool) {
+    fn tile<S: Simd>(&self, simd: S, packet: &mut Packet, first: usize, is_projected: bool) {
         let dims = packet.keys.len();
-        let rows: [&[f32]; TILE] = from_fn(|at| &self.tree.keys.as_slice()[(first + at) * dims..][..dims]);
+        let rows = &self.tree.keys.as_slice()[first * dims..][..TILE * dims];
         let mut sums = [[0.0_f32; PACKET]; TILE];
         let mut done = 0;
-        for end in [BOX_DIMS.min(dims), (3 * BOX_DIMS).min(dims), dims] {
-            if end == done {
-                break;
-            }
-            for (dim, keys) in packet.keys.iter().enumerate().take(end).skip(done) {
-                for at in 0..TILE {
-                    let value = rows[at][dim];
-                    for lane in 0..PACKET {
-                        let gap = keys[lane] - value;
-                        sums[at][lane] = multiply_add!(fused, gap, gap, sums[at][lane]);
-                    }
-                }
-            }
+        while done < dims {
+            let end = dims.min(BOX_DIMS + 2 * done);
+            sums = add_squares(simd, sums, &packet.keys[done..end], &rows[done..], dims, is_projected);
             done = end;
-            let least: Lanes = from_fn(|at| lesser(lesser(sums[0][at], sums[1][at]), lesser(sums[2][at], sums[3][at])));
+            let least = lanes(|at| lesser(lesser(sums[0][at], sums[1][at]), lesser(sums[2][at], sums[3][at])));
             if !any(|lane| least[lane] <= packet.key_limit[lane]) {
                 return;
             }
         }
-        for (mut squared, &index) in sums.into_iter().zip(self.tree.order.iter().skip(first)) {
+        for (mut squared, &index) in sums.into_iter().zip(self.tree.order.get(first..).unwrap_or(&[])) {
             if !any(|lane| squared[lane] <= packet.key_limit[lane]) {
                 continue;
             }
             let group = self.search.groups.map_or(0, |groups| groups.0[index as usize] as u32);
-            if is_projected && !self.measure(packet, index as usize, &mut squared) {
+            if is_projected && !self.measure(simd, packet, index as usize, &mut squared) {
                 continue;
             }
-            packet.insert(from_fn(|lane| {
-                let is_wanted = (squared[lane] <= packet.limit[lane]) & (packet.groups[lane] != group);
-                f64::from_bits(if is_wanted { rank(squared[lane], index) } else { NOBODY })
-            }));
+            packet.insert(
+                simd,
+                lanes(|lane| {
+                    let is_wanted = (squared[lane] <= packet.limit[lane]) & (packet.groups[lane] != group);
+                    f64::from_bits(if is_wanted { rank(squared[lane], index) } else { NOBODY })
+                }),
+            );
             packet.tighten(is_projected);
         }
     }
@@ -240,7 +238,7 @@ impl Walk<'_> {
     /// Replaces the distances between keys by those between the points, or by NaN where those are of no use.
     /// Returns whether any is of use.
     #[inline(always)]
-    fn measure(&self, packet: &mut Packet, index: usize, squared: &mut Lanes) -> bool {
+    fn measure<S: Simd>(&self, simd: S, packet: &mut Packet, index: usize, squared: &mut Lanes) -> bool {
         let mut open = (0..PACKET).fold(0_u32, |open, at| open | u32::from(squared[at] <= packet.key_limit[at]) << at);
         *squared = [f32::NAN; PACKET];
         let (point, mut is_of_use) = (self.reference.row(index), false);
@@ -251,7 +249,7 @@ impl Walk<'_> {
             let query = self.queries.row(packet.queries[lane]);
             // A sum in more lanes is quicker, but rounds differently.
             if point.len() <= 4 * MOST_KEY_DIMS
-                || sum_over(query, point, |a, b| (a - b) * (a - b)) <= 1.01 * packet.limit[lane]
+                || sum_of_products::<S, true>(simd, query, point) <= 1.01 * packet.limit[lane]
             {
                 squared[lane] = squared_distance(query, point);
                 is_of_use |= squared[lane] <= packet.limit[lane];
@@ -263,13 +261,47 @@ impl Walk<'_> {
 
 /// One instruction, which `min` with its care for NaN is not.
 #[inline(always)]
-fn lesser<T: PartialOrd>(a: T, b: T) -> T {
+fn lesser(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
+/// Like `from_fn`, but sure to be inlined.
 #[inline(always)]
-fn greater<T: PartialOrd>(a: T, b: T) -> T {
-    if a > b { a } else { b }
+fn lanes<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; PACKET] {
+    let mut lanes = [T::default(); PACKET];
+    for (lane, slot) in lanes.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    lanes
+}
+
+/// Adds the squared differences between a packet's keys and a tile's, whose rows are `stride` apart. Unfused, the sum
+/// over a short point has the very bits of `squared_distance`.
+#[inline(always)]
+fn add_squares<S: Simd>(
+    simd: S,
+    mut sums: [Lanes; TILE],
+    keys: &[Lanes],
+    rows: &[f32],
+    stride: usize,
+    fused: bool,
+) -> [Lanes; TILE] {
+    let len = keys.len();
+    let rows = [&rows[..len], &rows[stride..][..len], &rows[2 * stride..][..len], &rows[3 * stride..][..len]];
+    for (dim, keys) in keys.iter().enumerate() {
+        for at in 0..TILE {
+            let value = simd.splat_f32s(rows[at][dim]);
+            for (sum, &key) in S::as_mut_simd_f32s(&mut sums[at]).0.iter_mut().zip(S::as_simd_f32s(keys).0) {
+                let gap = simd.sub_f32s(key, value);
+                *sum = if fused {
+                    simd.mul_add_e_f32s(gap, gap, *sum)
+                } else {
+                    simd.add_f32s(*sum, simd.mul_f32s(gap, gap))
+                };
+            }
+        }
+    }
+    sums
 }
 
 /// Without an early exit, so that it is vectorised.
@@ -284,6 +316,6 @@ fn any(holds: impl Fn(usize) -> bool) -> bool {
 
 #[inline(always)]
 fn total(lanes: &Lanes) -> f32 {
-    let quarters: [f32; 4] = from_fn(|at| (lanes[at] + lanes[at + 8]) + (lanes[at + 4] + lanes[at + 12]));
-    (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+    let quarter = |at: usize| (lanes[at] + lanes[at + 8]) + (lanes[at + 4] + lanes[at + 12]);
+    (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
 }

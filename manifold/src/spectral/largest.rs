@@ -10,13 +10,11 @@ use crate::{Error, Result};
 
 const TOLERANCE: f64 = 1e-5;
 const MOST_STEPS: usize = 500;
-/// Residuals of eigenvalues under this share of the largest are measured against that share: they are rounding error.
-const NEGLIGIBLE: f64 = 1e-7;
 
 /// The negative of an operator, whose smallest eigenvalues are the wanted ones.
 struct Negated<F> {
     apply: F,
-    scale: f64,
+    rounding: f64,
 }
 
 impl<F: Fn(&[Row], &mut [Row])> Operator for Negated<F> {
@@ -30,19 +28,19 @@ impl<F: Fn(&[Row], &mut [Row])> Operator for Negated<F> {
     }
 
     fn error(&self, value: f64, energy: f64) -> f64 {
-        energy.sqrt() / value.abs().max(NEGLIGIBLE * self.scale).max(f64::MIN_POSITIVE)
+        energy.sqrt() / value.abs().max(self.rounding / TOLERANCE).max(f64::MIN_POSITIVE)
     }
 }
 
-/// At most `count` pairs, largest first. `scale` is about the size of the largest eigenvalue.
+/// At most `count` pairs, largest first. A residual within the operator's own `rounding` error counts as converged.
 pub(crate) fn largest_eigenpairs(
     size: usize,
     count: usize,
-    scale: f64,
+    rounding: f64,
     apply: impl Fn(&[Row], &mut [Row]),
 ) -> Result<Eigenpairs> {
     let (count, panels) = (count.min(size), (count + 2).div_ceil(WIDTH));
-    let mut operator = Negated { apply, scale };
+    let mut operator = Negated { apply, rounding };
     if size > 12 * WIDTH * panels {
         let mut solver = Lobpcg::new(&mut operator, panel::random(size, panels))?;
         if !solver.refine(&mut operator, count, TOLERANCE, MOST_STEPS)? {

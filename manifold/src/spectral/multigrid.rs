@@ -145,17 +145,21 @@ fn coarsen(matrix: &Sparse, roots: &[f64], relaxation: &[f64]) -> Result<Below> 
     let (aggregates, count) = aggregate(matrix, roots);
     // One step of Jacobi's iteration blurs each aggregate into its surroundings.
     let shares = Sparse::build(matrix.len, count, MOST_PARENTS, |row, sums, chunk| {
-        sums.add(aggregates[row] as usize, 1.0);
-        let step = relaxation[row] / roots[row];
-        matrix
-            .row(row)
-            .for_each(|(column, value)| sums.add(aggregates[column] as usize, -step * value * roots[column]));
-        // Its own aggregate is always kept, so that none is left without mass.
-        sums.entries[0].1 = sums.entries[0].1.max(1.0 - DAMPING);
-        if sums.entries.len() > MOST_PARENTS {
-            sums.entries[1..].select_nth_unstable_by(MOST_PARENTS - 1, |a, b| b.1.total_cmp(&a.1));
-        }
-        let kept = || sums.entries.iter().take(MOST_PARENTS).filter(|entry| entry.1 > 0.0);
+        let (own, step) = (aggregates[row], relaxation[row] / roots[row]);
+        sums.add(matrix.row(row).map(|(column, value)| (aggregates[column] as usize, -step * value * roots[column])));
+        // Its own aggregate is always kept, so that none is left without mass. The others compete, largest first.
+        let mut parents = [(own, 0.0); MOST_PARENTS];
+        sums.drain(|parent, share| {
+            let mut entry = (parent, share);
+            if parent == own {
+                parents[0].1 = (1.0 + share).max(1.0 - DAMPING);
+                return;
+            }
+            for kept in &mut parents[1..] {
+                (*kept, entry) = if entry.1 > kept.1 { (entry, *kept) } else { (*kept, entry) };
+            }
+        });
+        let kept = || parents.iter().filter(|entry| entry.1 > 0.0);
         let total: f64 = kept().map(|entry| entry.1).sum();
         kept().for_each(|&(parent, share)| chunk.push(parent, share / total));
     });

@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use crate::wide::{multiply_add, vectorised};
+use crate::wide::vectorised;
 
 pub(crate) const WIDTH: usize = 8;
 /// Rows that a thread takes at a time. Sums are made chunk by chunk, so the number of threads changes no bit.
@@ -22,13 +22,21 @@ pub(crate) type Square = [Row; WIDTH];
 impl Row {
     /// `self + factor * other`.
     #[inline(always)]
-    pub fn plus(self, fused: bool, factor: f64, other: &Self) -> Self {
-        Self(from_fn(|lane| multiply_add!(fused, factor, other.0[lane], self.0[lane])))
+    pub fn plus(mut self, fused: bool, factor: f64, other: &Self) -> Self {
+        for lane in 0..WIDTH {
+            // Without the instruction, `mul_add` is a slow library call.
+            self.0[lane] =
+                if fused { factor.mul_add(other.0[lane], self.0[lane]) } else { factor * other.0[lane] + self.0[lane] };
+        }
+        self
     }
 
     #[inline(always)]
-    pub fn times(self, factor: f64) -> Self {
-        Self(from_fn(|lane| factor * self.0[lane]))
+    pub fn times(mut self, factor: f64) -> Self {
+        for value in &mut self.0 {
+            *value *= factor;
+        }
+        self
     }
 }
 

@@ -37,26 +37,39 @@ impl Chunk {
 
 /// Sums the entries of one row.
 pub(super) struct Sums {
-    /// Each column's place in `entries`, if that entry names it back.
-    places: Vec<u32>,
-    pub entries: Vec<(u32, f64)>,
+    values: Vec<f64>,
+    is_used: Vec<bool>,
+    /// The first `count` are the columns in use.
+    used: Vec<u32>,
+    count: usize,
 }
 
 impl Sums {
+    /// Adds entries, without a branch on whether their column is new, which would be mispredicted often.
+    #[inline(always)]
+    pub fn add(&mut self, entries: impl Iterator<Item = (usize, f64)>) {
+        let (values, is_used, used, mut count) =
+            (&mut self.values[..], &mut self.is_used[..], &mut self.used[..], self.count);
+        for (column, value) in entries {
+            values[column] += value;
+            used[count] = column as u32;
+            count += usize::from(!std::mem::replace(&mut is_used[column], true));
+        }
+        self.count = count;
+    }
+
+    /// Takes the sums, in the order in which their columns first came.
     #[inline]
-    pub fn add(&mut self, column: usize, value: f64) {
-        match self.entries.get_mut(self.places[column] as usize) {
-            Some(entry) if entry.0 as usize == column => entry.1 += value,
-            _ => {
-                self.places[column] = self.entries.len() as u32;
-                self.entries.push((column as u32, value));
-            }
+    pub fn drain(&mut self, mut take: impl FnMut(u32, f64)) {
+        for &column in &self.used[..std::mem::take(&mut self.count)] {
+            self.is_used[column as usize] = false;
+            take(column, std::mem::take(&mut self.values[column as usize]));
         }
     }
 }
 
 impl Sparse {
-    /// `fill` pushes a row's entries, about `per_row` of them. It may use the empty sums over `columns` to find them.
+    /// `fill` pushes a row's entries, about `per_row` of them. It may add and drain sums over `columns`.
     pub fn build(
         len: usize,
         columns: usize,
@@ -68,13 +81,13 @@ impl Sparse {
             let mut chunk =
                 Chunk { starts: vec![0], columns: Vec::with_capacity(room), values: Vec::with_capacity(room) };
             for row in first..len.min(first + CHUNK) {
-                sums.entries.clear();
                 fill(row, sums, &mut chunk);
                 chunk.starts.push(chunk.columns.len() as u32);
             }
             chunk
         };
-        let sums = || Sums { places: vec![0; columns], entries: Vec::new() };
+        let sums =
+            || Sums { values: vec![0.0; columns], is_used: vec![false; columns], used: vec![0; columns + 1], count: 0 };
         Self { chunks: (0..len).into_par_iter().step_by(CHUNK).map_init(sums, chunk).collect(), len }
     }
 
@@ -95,9 +108,9 @@ impl Sparse {
     pub fn times(&self, other: &Self, columns: usize) -> Self {
         Self::build(self.len, columns, 12, |row, sums, chunk| {
             for (middle, factor) in self.row(row) {
-                other.row(middle).for_each(|(column, value)| sums.add(column, factor * value));
+                sums.add(other.row(middle).map(|(column, value)| (column, factor * value)));
             }
-            sums.entries.iter().for_each(|&(column, value)| chunk.push(column, value));
+            sums.drain(|column, value| chunk.push(column, value));
         })
     }
 

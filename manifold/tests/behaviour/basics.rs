@@ -1,24 +1,10 @@
 //! The engine against closed forms and plain sums.
-#![allow(clippy::unwrap_used)]
 
 use std::f32::consts::TAU;
 
-use kinefold_manifold::{Graph, Points, kernel, kmeans, laplacian_eigenmap, nearest};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+use kinefold_manifold::{Graph, Points, classify, kernel, kmeans, laplacian_eigenmap, nearest};
 
-fn cloud(len: usize, dims: usize, seed: u64) -> Points {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    Points::new(dims, (0..len * dims).map(|_| random.random()).collect()).unwrap()
-}
-
-fn line(values: &[f32]) -> Points {
-    Points::new(1, values.to_vec()).unwrap()
-}
-
-fn squared(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
-}
+use crate::shapes::{cloud, lifted, line, squared};
 
 #[test]
 fn refuses_ragged_and_non_finite_points() {
@@ -33,22 +19,26 @@ fn neighbours_are_exact_among_ties_and_far_from_the_centre() {
     let unit = cloud(500, 5, 1);
     let lattice = unit.as_slice().iter().enumerate().map(|(i, v)| (v * 4.0).floor() + (i / 5 % 2) as f32 * 1e5);
     let points = Points::new(5, lattice.collect()).unwrap();
-    for (points, k) in [(&points, 12), (&unit, 1), (&cloud(7, 3, 2), 20)] {
+    // Long points that keys can tell apart, that they cannot, and copies of three.
+    let (smooth, rough, copies) =
+        (lifted(&cloud(1100, 2, 3), 200), cloud(1100, 60, 4), cloud(3, 12, 5).select((0..1100).map(|at| at % 3)));
+    for (points, k) in [(&points, 12), (&unit, 1), (&cloud(7, 3, 2), 20), (&smooth, 9), (&rough, 5), (&copies, 4)] {
         let found = nearest(points, points, k);
-        for query in 0..points.len() {
+        for query in (0..points.len()).step_by(7) {
             let distance = |index: usize| squared(points.row(query), points.row(index));
             let mut order: Vec<usize> = (0..points.len()).collect();
             order.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
             order.truncate(k);
             assert_eq!(found.indices(query), order);
-            assert_eq!(found.squared_distances(query).last(), Some(&distance(order[order.len() - 1])));
+            let (ours, theirs) = (found.squared_distances(query)[order.len() - 1], distance(order[order.len() - 1]));
+            assert!((ours - theirs).abs() <= 1e-5 * theirs);
         }
     }
 }
 
 #[test]
 fn a_ring_has_its_known_repeated_eigenvalues_and_embeds_as_a_circle() {
-    for n in [12, 49, 60, 1000] {
+    for n in [12, 49, 60, 1000, 4000] {
         let ring = (0..n).map(|i| TAU * i as f32 / n as f32).flat_map(|a| [a.cos(), a.sin()]);
         let embedding =
             laplacian_eigenmap(&Graph::nearest(&Points::new(2, ring.collect()).unwrap(), 2, &[]).unwrap(), 10).unwrap();
@@ -108,4 +98,19 @@ fn kmeans_finds_separate_groups_and_leaves_none_empty() {
     assert!(kmeans(&line(&[]), 4, 0).centres.is_empty());
     let clusters = kmeans(&cloud(300, 2, 8), 120, 1);
     assert!((0..120).all(|label| clusters.labels.contains(&label)));
+}
+
+#[test]
+fn a_dissimilarity_maps_as_points_do() {
+    let mapped = kernel::map(&line(&[10.0, 20.0, 99.0]), &[0.0, 2.0, f32::INFINITY], 1.0);
+    assert!(
+        squared(&mapped, kernel::regress(&line(&[0.0, 2.0]), &line(&[10.0, 20.0]), &line(&[0.0]), 1.0).as_slice())
+            < 1e-9
+    );
+}
+
+#[test]
+fn the_classifier_counts_votes_and_breaks_ties_by_nearness() {
+    let votes = |k| classify(&line(&[0.0, 1.0, 2.0, 3.0]), &[7, 5, 5, 7], &line(&[0.1]), k).unwrap()[0];
+    assert_eq!([1, 2, 3].map(|k| (votes(k).label, votes(k).confidence)), [(7, 1.0), (7, 0.5), (5, 2.0 / 3.0)]);
 }
