@@ -67,6 +67,8 @@ OTHER_SHAPES: dict[str, Callable[[], np.ndarray]] = {
     "clusters": lambda: make_blobs(10_000, 10, centers=8, random_state=0)[0],
     "helix": lambda: helix(50_000),
 }
+# ARPACK factorises these graphs, which takes far longer than AMG, so it is not run.
+FILLS_IN = {"noise", "five-fold"}
 
 
 class Bench:
@@ -109,9 +111,10 @@ class Bench:
             points, options = make(), f"--neighbours {K} --dims 2"
             array, table = self.save(points), self.save(points, "in.csv")
             peer = lambda solver: SpectralEmbedding(2, n_neighbors=K, eigen_solver=solver, random_state=0, n_jobs=-1)
-            jobs = [lambda: peer("arpack").fit(points), lambda: peer("amg").fit(points), lambda: self.run(array, options)]
+            jobs = [lambda: name in FILLS_IN or peer("arpack").fit(points), lambda: peer("amg").fit(points), lambda: self.run(array, options)]
             jobs += [lambda: self.run(table, options)] * (points.shape[1] <= 2048)
             arpack, amg, ours, text = [*self.best_seconds(*jobs), np.nan][:4]
+            arpack = np.inf if name in FILLS_IN else arpack
             size, bar = " × ".join(f"{length:,}" for length in points.shape), min(arpack, amg)
             print(f"| {name} | {size} | {ours:.3f} | {text:.3f} | {arpack:.3f} | {amg:.3f} | {ours / bar:.2f} | {text / bar:.2f} |")
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::embedding::check_dims;
 use crate::isomap::landmark_count;
+use crate::points::spread;
 use crate::quality::Judge;
 use crate::{
     Descent, Embedding, Error, Graph, Items, Neighbourhood, Result, Weights, classical_scaling,
@@ -15,6 +16,7 @@ pub(crate) const MOST_CHOSEN_DIMS: usize = 10;
 /// More dimensions must lower the error by this factor, unless it is already this share of the items' spacing.
 const DIMENSION_GAIN: f32 = 1.15;
 const CLOSE_ENOUGH: f32 = 0.5;
+const SPACING_SAMPLE: usize = 4096;
 /// More than this would cost much memory and add little.
 const MOST_USUAL_NEIGHBOURS: usize = 24;
 /// Up to this many items, fewer and more neighbours are tried, and taken if they lower the error by this factor.
@@ -106,10 +108,14 @@ pub fn embed(items: Items<'_>, options: &Options) -> Result<(Embedding, Summary)
 
     let attempt = |neighbourhood: Neighbourhood| {
         let mut summary = Summary { method: options.method, pieces: 1, ..Summary::default() };
+        let mut spacing = 0.0;
         let embedding = if has_graph {
             let graph = Graph::new(items, neighbourhood, options.weights)?;
             (summary.neighbourhood, summary.bandwidth, summary.pieces) =
                 (Some(neighbourhood), graph.bandwidth(), graph.pieces());
+            if matches!(neighbourhood, Neighbourhood::Nearest(_)) {
+                spacing = graph.spacing(&spread(len, SPACING_SAMPLE));
+            }
             summary.landmarks = landmarks.filter(|&count| count < len);
             match options.method {
                 Method::Isomap => isomap(&graph, dims, landmarks)?,
@@ -120,13 +126,14 @@ pub fn embed(items: Items<'_>, options: &Options) -> Result<(Embedding, Summary)
             classical_scaling(items, dims)?
         };
         (summary.quality, summary.reconstruction_neighbours) = judge.error(&embedding.coordinates)?;
-        Ok::<_, Error>((embedding, summary))
+        Ok::<_, Error>((embedding, summary, spacing))
     };
     let usual =
         (2 * ((len as f32).ln() as usize + intrinsic)).min(len / 5).min(MOST_USUAL_NEIGHBOURS).max(2).min(len - 1);
     let first = options.neighbourhood.unwrap_or(Neighbourhood::Nearest(usual));
-    let (best, spacing) = rayon::join(|| attempt(first), || judge.spacing());
-    let (mut best, spacing) = (best?, spacing?);
+    let mut best = attempt(first)?;
+    // A graph of nearest neighbours spares a second search.
+    let spacing = if best.2 > 0.0 { best.2 } else { judge.spacing()? };
     if spacing == 0.0 {
         return Err(Error::Setting("nearly all the items are copies of others; remove the copies".into()));
     }
@@ -140,7 +147,7 @@ pub fn embed(items: Items<'_>, options: &Options) -> Result<(Embedding, Summary)
             }
         }
     }
-    let (mut embedding, mut summary) = best;
+    let (mut embedding, mut summary, _) = best;
     if options.dims.is_none() {
         let errors = (1..=embedding.directions.max(1)).map(|dims| judge.error(&embedding.coordinates.leading(dims)));
         let errors = errors.collect::<Result<Vec<_>>>()?;

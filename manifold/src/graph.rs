@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::bridges::bridges;
 use crate::items::unique_pairs;
 use crate::neighbours::rank;
+use crate::quality::mean;
 use crate::{Error, Items, Neighbourhood, Neighbours, Points, Result};
 
 /// The weight of an edge one bandwidth long (1/e), and the least that a given edge or a bridge gets.
@@ -123,6 +124,13 @@ impl Graph {
         let mut edges: Vec<_> = edges.filter(|(a, b, _)| a < b).collect();
         edges.sort_unstable_by_key(|&(a, b, _)| (a as u64) << 32 | b as u64);
         edges
+    }
+
+    /// The mean length of the shortest edge at each of some rows, leaving out edges between copies.
+    pub(crate) fn spacing(&self, rows: &[usize]) -> f32 {
+        let shortest =
+            |&row: &usize| self.lengths[self.links(row)].iter().copied().filter(|&far| far > 0.0).reduce(f32::min);
+        mean(rows.iter().filter_map(shortest))
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -66,7 +66,8 @@ impl Items<'_> {
             }
             Self::Matrix(matrix) => {
                 // Distances that were computed by products are not exactly zero there.
-                let is_off = |&at: &usize| matrix.row(at)[at].abs() > 0.01 * mean(matrix.row(at).iter().map(|far| far.abs()));
+                let is_off =
+                    |&at: &usize| matrix.row(at)[at].abs() > 0.01 * mean(matrix.row(at).iter().map(|far| far.abs()));
                 let problem = "the matrix is not zero on its diagonal; give distances, not similarities or points";
                 (0..matrix.len()).find(is_off).map_or(Ok(()), |_| Err(Error::Setting(problem.into())))
             }
