@@ -35,7 +35,9 @@ pub(crate) fn open(path: &Path, options: MatrixOptions<'_>) -> Result<(Table, La
 
     // The later rows show what a row of data is like. Above the first such row come the header and any titles.
     let used = |row: &[String]| row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |at| at + 1);
-    let is_comment = |row: &[String]| row.first().is_some_and(|cell| cell.starts_with('#'));
+    // A spreadsheet's errors start as comments do, and their rows must not be dropped.
+    let is_error = |cell: &str| !cell.contains(' ') && (cell.ends_with(['!', '?']) || cell == "#N/A");
+    let is_comment = |row: &[String]| row.first().is_some_and(|cell| cell.starts_with('#') && !is_error(cell));
     let numbered: Vec<_> =
         rows.iter().filter(|row| !is_comment(row) && row.iter().any(|cell| is_number(cell))).collect();
     let later = &numbered[numbered.len() / 2..];
@@ -59,7 +61,11 @@ pub(crate) fn open(path: &Path, options: MatrixOptions<'_>) -> Result<(Table, La
     let header = above.filter(|&at| is_header(&rows[at]) && (used(&rows[at]) == width || separator != b' '));
 
     let mut table = Table::start(head, separator, header.map_or(first, |at| at + 1))?;
-    let mut names = if header.is_some() { table.names().to_vec() } else { Vec::new() };
+    // Of two full rows, the upper has the names and the lower their units.
+    let has_units = |at: usize| at > 0 && width > 1 && used(&rows[at - 1]) == width && !is_comment(&rows[at - 1]);
+    let header = header.map(|at| at - usize::from(has_units(at)));
+    let typed = header.map_or(&[][..], |at| &rows[at][..used(&rows[at])]);
+    let mut names: Vec<String> = typed.iter().map(|name| words(name).join("_")).collect();
     let index = header.filter(|&at| rows[at][0].is_empty()).map(|_| 0);
     // A header of numbers is not looked for again, since a row of data could equal it.
     if header.is_none_or(|at| rows[at].iter().any(|cell| is_number(cell))) {

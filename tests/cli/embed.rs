@@ -58,6 +58,7 @@ fn a_table_gives_the_same_however_it_was_saved() {
         format!("# x y z\n{}", table(&points, |_, row| format!("  {}", row.replace(',', "   ")))),
         format!("A title\n{}", bare.replace(',', "\t")),
         format!("0,1,2\n{bare}"),
+        format!("x,y,z\n-,m,-\n{bare}"),
         format!(",0,1,2\n{}", table(&points, |at, row| format!("{at},{row}"))),
         format!("ID,x,y,z,kind\n{}", table(&points, |at, row| format!("{at},{row},\"a, b\""))),
     ] {
@@ -154,6 +155,7 @@ fn bad_input_is_refused_and_changes_nothing() {
         ("a.csv", b"".to_vec(), "", "empty"),
         ("a.csv", b"x,y\n1,2\n3,\n5,6\n".to_vec(), "", "line 3: y is empty"),
         ("a.csv", b"1,2\n3,4\n5,oops\n7,8\n".to_vec(), "", "line 3"),
+        ("a.csv", b"x,y\n#DIV/0!,2\n3,4\n5,6\n".to_vec(), "", "line 2"),
         ("a.csv", b"1,2\n3,4,9\n5,6\n7,8\n".to_vec(), "", "3 cells"),
         ("a.csv", b"1,2\n1,2\n".to_vec(), "", "2 items that differ"),
         ("a.csv", b"1e20,2\n1,2\n3,4\n".to_vec(), "", "change their unit"),
@@ -176,7 +178,7 @@ fn bad_input_is_refused_and_changes_nothing() {
 
 #[test]
 #[ignore = "needs the Frey faces in ../shared/data"]
-fn an_optimised_manifold_reconstructs_unseen_faces_better_than_its_start_and_pca() {
+fn public_faces_unseen_are_rebuilt_better_after_optimising_and_than_by_pca() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/data/imaging/frey-faces/frey_faces.npy");
     let (lab, faces) = (Lab::new(), read_npy(path.as_ref()).unwrap().values);
     let [_, unseen] = [("seen.npy", false), ("unseen.npy", true)].map(|(name, is_held)| {
