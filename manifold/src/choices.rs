@@ -129,7 +129,7 @@ pub fn embed(items: Items<'_>, options: &Options) -> Result<(Embedding, Summary)
         Ok::<_, Error>((embedding, summary, spacing))
     };
     let usual =
-        (2 * ((len as f32).ln() as usize + intrinsic)).min(len / 5).min(MOST_USUAL_NEIGHBOURS).max(2).min(len - 1);
+        (2 * ((len as f32).ln() as usize + intrinsic)).min(len / 5).clamp(2, MOST_USUAL_NEIGHBOURS).min(len - 1);
     let first = options.neighbourhood.unwrap_or(Neighbourhood::Nearest(usual));
     let mut best = attempt(first)?;
     // A graph of nearest neighbours spares a second search.

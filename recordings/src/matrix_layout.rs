@@ -51,8 +51,7 @@ pub(crate) fn open(path: &Path, options: MatrixOptions<'_>) -> Result<(Table, La
     let numeric: Vec<usize> = (0..width).filter(|&column| later.iter().any(|row| has_number(row, column))).collect();
     let is_data = |row: &Vec<String>| {
         let count = numeric.iter().filter(|&&column| has_number(row, column)).count();
-        let starts_so = used(row) >= width && numeric.first().is_some_and(|&column| has_number(row, column));
-        !is_comment(row) && (starts_so || 2 * count > numeric.len())
+        !is_comment(row) && ((count > 0 && used(row) >= width) || 2 * count > numeric.len())
     };
     let mut first = rows.iter().position(is_data).unwrap_or(0);
     first += usize::from(counts_columns(&rows[first][..used(&rows[first])], &rows[first + 1..]));
@@ -117,7 +116,11 @@ fn counts_columns(row: &[String], below: &[Vec<String>]) -> bool {
     let has_fractions = || below.iter().flatten().any(|cell| is_number(cell) && cell.contains(['.', ',']));
     match row {
         [first, rest @ ..] if first.is_empty() => counts(rest),
-        _ => counts(row) && (row.len() > 4 || (row.len() > 1 && has_fractions())),
+        _ => {
+            let mut numbered = row.split(|cell| !is_number(cell)).filter(|run| !run.is_empty());
+            let run = numbered.next().filter(|_| numbered.next().is_none()).unwrap_or(&[]);
+            counts(run) && (run.len() > 4 || (run.len() > 1 && has_fractions()))
+        }
     }
 }
 

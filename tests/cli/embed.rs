@@ -58,6 +58,7 @@ fn a_table_gives_the_same_however_it_was_saved() {
         format!("# x y z\n{}", table(&points, |_, row| format!("  {}", row.replace(',', "   ")))),
         format!("A title\n{}", bare.replace(',', "\t")),
         format!("0,1,2\n{bare}"),
+        format!("0,1,2,kind\n{}", table(&points, |_, row| row + ",a")),
         format!("x,y,z\n-,m,-\n{bare}"),
         format!(",0,1,2\n{}", table(&points, |at, row| format!("{at},{row}"))),
         format!("ID,x,y,z,kind\n{}", table(&points, |at, row| format!("{at},{row},\"a, b\""))),

@@ -114,8 +114,8 @@ impl Lobpcg {
             let chunks = self.image.par_chunks(CHUNK).zip(self.corrections[at].par_chunks(CHUNK));
             let add = |sum: Row, (a, b): (&Row, &Row)| Row(from_fn(|lane| sum.0[lane] + a.0[lane] * b.0[lane]));
             let energy = panel::sum(chunks.map(|(a, b)| a.iter().zip(b).fold(Row::default(), add)).collect());
-            for lane in 0..WIDTH {
-                self.errors[at * WIDTH + lane] = operator.error(values[lane], energy.0[lane].abs());
+            for (lane, value) in values.into_iter().enumerate() {
+                self.errors[at * WIDTH + lane] = operator.error(value, energy.0[lane].abs());
             }
         }
     }
