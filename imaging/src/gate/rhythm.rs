@@ -7,7 +7,9 @@ use crate::statistics::{correlation, quantile};
 
 /// A breath later, the squared distance between frames has fallen from its peak by at least this share.
 const LEAST_RETURN: f32 = 0.15;
-/// The same for a single breath, which chance imitates more easily.
+/// A wandering probe comes back by chance too, by less than this over the root of the number of periods recorded.
+const CHANCE_RETURN: f32 = 0.8;
+/// The least fall for a single breath, which chance imitates more easily.
 const LEAST_SINGLE_RETURN: f32 = 0.45;
 /// Anything faster is taken for the heart.
 const MOST_BREATHS_A_MINUTE: f64 = 50.0;
@@ -45,7 +47,8 @@ pub(super) struct Rhythm {
 impl Rhythm {
     pub fn of(track: &Track, rate_hz: Option<f64>) -> Self {
         let per_minute = |period: usize| rate_hz.map_or(0.0, |rate_hz| 60.0 * rate_hz / period as f64);
-        let repeats = |track: &Track| first_return(&(track - trend(track)), track.ncols() / 2, LEAST_RETURN);
+        let least = |lag: usize| LEAST_RETURN.max(CHANCE_RETURN * (lag as f32 / track.ncols() as f32).sqrt());
+        let repeats = |track: &Track| first_return(&(track - trend(track)), track.ncols() / 2, least);
         let breaths = |period: usize| Finding::Breaths { period: period as f64, peaks: Vec::new() };
         let finding = match repeats(track) {
             Some(beat) if per_minute(beat) > MOST_BREATHS_A_MINUTE => {
@@ -58,7 +61,7 @@ impl Rhythm {
                 }
             }
             Some(period) => breaths(period),
-            None => match first_return(track, track.ncols() * 4 / 5, LEAST_SINGLE_RETURN) {
+            None => match first_return(track, track.ncols() * 4 / 5, |_| LEAST_SINGLE_RETURN) {
                 Some(period) if per_minute(period) > MOST_BREATHS_A_MINUTE => {
                     Finding::Pulse { per_minute: per_minute(period) }
                 }
@@ -72,11 +75,13 @@ impl Rhythm {
 
 /// The first lag, up to `longest`, at which the frames are clearly more alike again. Drift only ever moves them apart,
 /// and noise keeps them equally far at every lag.
-pub(super) fn first_return(track: &Track, longest: usize, least: f32) -> Option<usize> {
+fn first_return(track: &Track, longest: usize, least: impl Fn(usize) -> f32) -> Option<usize> {
     let (values, dims) = (track.as_slice(), track.nrows());
     let distance = |lag: usize| {
-        let later = &values[lag * dims..];
-        later.iter().zip(values).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / later.len() as f64
+        // The mean distance is squared, and not the other way round, or one deep breath would drown the others.
+        let pairs = values[lag * dims..].chunks_exact(dims).zip(values.chunks_exact(dims));
+        let apart = |(a, b): (&[f32], &[f32])| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt();
+        (pairs.map(apart).map(f64::from).sum::<f64>() / (track.ncols() - lag) as f64).powi(2)
     };
     let distances: Vec<f64> = (0..=longest).into_par_iter().map(distance).collect();
     let mut peak = f64::MIN_POSITIVE;
@@ -87,7 +92,7 @@ pub(super) fn first_return(track: &Track, longest: usize, least: f32) -> Option<
     let falls: Vec<f32> = distances.iter().map(fall).collect();
     let deepest = falls.iter().copied().fold(0.0, f32::max);
     // Whole multiples of the period fall as far, or by chance a little farther.
-    let start = falls.iter().position(|&fall| fall >= least.max(0.5 * deepest))?;
+    let start = (0..falls.len()).find(|&lag| falls[lag] >= least(lag).max(0.5 * deepest))?;
     let dip = (start..falls.len()).take_while(|&lag| falls[lag] >= 0.7 * falls[start] && lag <= start * 3 / 2);
     dip.max_by(|&a, &b| falls[a].total_cmp(&falls[b]))
 }

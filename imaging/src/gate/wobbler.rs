@@ -9,7 +9,7 @@ use super::signal::{Track, components, embed, spread};
 use super::spline::robust_spline;
 use crate::Result;
 use crate::input::Sequence;
-use crate::statistics::{correlation, mean, standardised};
+use crate::statistics::{correlation, standardised};
 
 const LEAST_SWEEPS: usize = 8;
 const ALIGNMENTS: usize = 8;
@@ -44,7 +44,7 @@ impl Sweeps {
         let (order, angles, misfit) = order(points, width);
         if [width - 1, width + 1, width / 2]
             .into_iter()
-            .any(|other| other > 1 && self::order(points, other).2 < 0.7 * misfit)
+            .any(|other| other > 1 && self::order(points, other).2 < 0.9 * misfit)
         {
             return Err(sequence.error(format!("its frames do not repeat in sweeps of {width} angles; check --angles")));
         }
@@ -71,9 +71,9 @@ impl Sweeps {
     }
 }
 
-/// The way of sweeping under which frames of one angle are most alike, each frame's angle, and their mean squared
-/// difference from one cycle to the next.
-fn order(points: &Points, width: usize) -> (&'static str, Vec<usize>, f32) {
+/// The way of sweeping under which frames of one angle are most alike, each frame's angle, and their squared
+/// distances from their angles' means.
+fn order(points: &Points, width: usize) -> (&'static str, Vec<usize>, f64) {
     let (out, back) = (0..width, (0..width).rev());
     let cycles: [(_, Vec<usize>); 3] = [
         ("one way", out.clone().collect()),
@@ -82,12 +82,15 @@ fn order(points: &Points, width: usize) -> (&'static str, Vec<usize>, f32) {
     ];
     let tried = cycles.map(|(name, cycle)| {
         let angles: Vec<usize> = cycle.into_iter().cycle().take(points.len()).collect();
-        // Against the angle's first frame, so that a cycle which slowly slips is far off in the end.
-        let differences = angles
-            .iter()
-            .zip(points.rows())
-            .map(|(&angle, row)| row.iter().zip(points.row(angle)).map(|(a, b)| (a - b).powi(2)).sum::<f32>());
-        let misfit = mean(&differences.collect::<Vec<_>>());
+        let scatter = |frames: &Vec<usize>| {
+            let (mut sum, mut squares) = (vec![0.0; points.dims()], 0.0);
+            for row in frames.iter().map(|&frame| points.row(frame)) {
+                sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+                squares += row.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>();
+            }
+            squares - sum.iter().map(|sum| sum * sum).sum::<f64>() / frames.len() as f64
+        };
+        let misfit = groups(&angles, width).par_iter().map(scatter).collect::<Vec<_>>().iter().sum::<f64>();
         (name, angles, misfit)
     });
     let [first, others @ ..] = tried;
