@@ -4,6 +4,7 @@
 //! a [`Grid`] that places it in the patient, and lays them out with the manifold engine. It reports its steps to a
 //! [`Progress`], draws with [`picture`], and hands back [`Outputs`], which are written together or not at all.
 
+pub mod endoscopy;
 mod error;
 mod filter;
 pub mod gate;

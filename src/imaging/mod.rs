@@ -1,5 +1,6 @@
 //! `kinefold imaging`: the offline modes for scans and videos, a file for each.
 
+mod endoscopy;
 mod gate;
 mod register;
 
@@ -20,12 +21,14 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Mode {
+    Endoscopy(endoscopy::Arguments),
     Gate(gate::Arguments),
     Register(register::Arguments),
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     match arguments.mode {
+        Mode::Endoscopy(arguments) => endoscopy::run(arguments),
         Mode::Gate(arguments) => gate::run(arguments),
         Mode::Register(arguments) => register::run(arguments),
     }

@@ -5,6 +5,7 @@ mod awkward;
 mod convert;
 mod embed;
 mod errors;
+mod imaging;
 mod lab;
 mod report;
 mod report_public;

@@ -2,7 +2,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod dicom;
+mod endoscopy;
+mod generated;
 mod input;
+mod register;
 
 use std::path::{Path, PathBuf};
 
