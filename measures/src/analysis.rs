@@ -16,9 +16,10 @@ use crate::trace::{Block, Trace};
 use crate::tremor::Tremor;
 
 /// One session's measures.
+#[derive(Clone)]
 pub struct Analysis {
-    /// What the session is called in a report: its file's name, unless the caller changes it.
-    pub name: String,
+    /// What the session is called in a report.
+    pub(crate) name: String,
     /// What was done when.
     pub timeline: Timeline,
     /// The rows of `measures.csv`.
@@ -61,6 +62,11 @@ impl Analysis {
         };
         analysis.timeline.figures(&analysis.activities, &mut analysis.figures);
         analysis.add_repetitions();
+        if let Some(count @ 1..) = tracked.calibrating_repetitions {
+            analysis.leave_out(format!(
+                "Repetitions before the calibration was finished, whose movements can look like an exercise: {count}."
+            ));
+        }
         tracked.ranges.figures(&analysis.activities, &mut analysis.figures);
         analysis.explain_angles();
         analysis.add_gait(raw.forced);
@@ -75,6 +81,11 @@ impl Analysis {
     /// The labels that the timeline indexes.
     pub fn activity_names(&self) -> &[String] {
         &self.activities
+    }
+
+    /// What was known when it began.
+    pub fn header(&self) -> &SessionHeader {
+        &self.header
     }
 
     fn leave_out(&mut self, what_and_why: impl Into<String>) {
@@ -163,6 +174,8 @@ struct Tracked {
     origin: Origin,
     ranges: Ranges,
     repetitions: Vec<Repetition>,
+    /// How many came before the calibration was finished, if it was.
+    calibrating_repetitions: Option<usize>,
     rises: Rises,
     leg_angles: LegAngles,
 }
@@ -176,6 +189,7 @@ impl Tracked {
             origin: Origin::default(),
             ranges: Ranges::new(session.activity_names().len()),
             repetitions: Vec::new(),
+            calibrating_repetitions: None,
             rises: Rises::default(),
             leg_angles: LegAngles::default(),
         };
@@ -183,6 +197,10 @@ impl Tracked {
             let estimate = &estimate?;
             let now = Instant::of(estimate);
             all.origin = estimate.origin;
+            // As in the tracker, the count starts when the calibration ends.
+            if estimate.calibrated && all.calibrating_repetitions.is_none() {
+                all.calibrating_repetitions = Some(std::mem::take(&mut all.repetitions).len());
+            }
             all.timeline.add(estimate);
             all.ranges.add(estimate.activity, &now);
             all.rises.add(estimate);

@@ -100,21 +100,21 @@ impl fmt::Display for Advice {
                 formatter,
                 "left and right seem to be swapped ({sensors}); check which side each is on, and calibrate again"
             ),
-            Task::Move => {
-                let moves = [
-                    (Placement::Head..=Placement::Pelvis, "bow"),
-                    (Placement::UpperArmL..=Placement::HandR, "bend the elbows and raise the arms forward"),
-                    (Placement::ThighL..=Placement::FootR, "walk a few steps or bend the knees"),
-                ];
-                let needed =
-                    moves.into_iter().filter(|(range, _)| sensors.iter().any(|sensor| range.contains(&sensor)));
-                write!(
-                    formatter,
-                    "{} ({sensors} moved too little)",
-                    needed.map(|(_, what)| what).collect::<Vec<_>>().join(", then ")
-                )
-            }
+            Task::Move => write!(formatter, "{} ({sensors} moved too little)", self.moves()),
         }
+    }
+}
+
+impl Advice {
+    /// The movements that would show these sensors' fronts.
+    pub fn moves(&self) -> String {
+        let moves = [
+            (Placement::Head..=Placement::Pelvis, "bow"),
+            (Placement::UpperArmL..=Placement::HandR, "bend the elbows and raise the arms forward"),
+            (Placement::ThighL..=Placement::FootR, "walk a few steps or bend the knees"),
+        ];
+        let needed = moves.into_iter().filter(|(range, _)| self.sensors.iter().any(|sensor| range.contains(&sensor)));
+        needed.map(|(_, what)| what).collect::<Vec<_>>().join(", then ")
     }
 }
 

@@ -57,10 +57,7 @@ impl Outputs {
     pub fn push_row(&self, truth: Option<&Truth>, time_s: f64, rows: &mut Vec<f32>) {
         let end = rows.len() + self.width();
         if let Some(Truth::Motion(motion)) = truth.filter(|_| self.body.is_some()) {
-            for rotation in motion.pose_at(time_s).facing_forward().world_from_segment {
-                let axes = rotation.to_rotation_matrix().into_inner();
-                rows.extend(axes.column(2).iter().chain(axes.column(1).iter()).map(|&value| value as f32));
-            }
+            Self::push_pose(&motion.pose_at(time_s), rows);
         }
         rows.resize(end - self.angles.len(), f32::NAN);
         if let Some(truth) = truth.filter(|_| !self.angles.is_empty()) {
@@ -68,6 +65,14 @@ impl Outputs {
             rows.extend(self.angles.iter().map(|&angle| angles[angle].map_or(f32::NAN, |deg| deg.to_radians() as f32)));
         }
         rows.resize(end, f32::NAN);
+    }
+
+    /// Appends the part of a row that holds the whole body.
+    pub fn push_pose(pose: &Pose, rows: &mut Vec<f32>) {
+        for rotation in pose.facing_forward().world_from_segment {
+            let axes = rotation.to_rotation_matrix().into_inner();
+            rows.extend(axes.column(2).iter().chain(axes.column(1).iter()).map(|&value| value as f32));
+        }
     }
 
     /// The nearest pose to a row, if the body was taught.

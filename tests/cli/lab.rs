@@ -16,7 +16,7 @@ pub const STRANGER: u64 = 9;
 /// One simulated person's `squat`, `walk` or `wave`.
 pub fn take(person: u64, activity: &str) -> Motion {
     let names = BTreeMap::from([("squat", "knee_bends"), ("walk", "walking"), ("wave", "waving")]);
-    generated::takes(person, 5.0).into_iter().find(|(name, _)| *name == names[activity]).unwrap().1
+    generated::take(person, names[activity], 5.0).unwrap()
 }
 
 pub fn worn(motion: &Motion, seed: u64) -> Vec<Sample> {

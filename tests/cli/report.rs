@@ -57,7 +57,7 @@ pub fn with_tremor(mut samples: Vec<Sample>, frequency_hz: f64, amplitude_deg: f
 }
 
 fn long_take(activity: &str, duration_s: f64) -> Motion {
-    generated::takes(STRANGER, duration_s).into_iter().find(|(name, _)| *name == activity).unwrap().1
+    generated::take(STRANGER, activity, duration_s).unwrap()
 }
 
 /// The times at which an angle rises through the middle of its range.
@@ -121,6 +121,19 @@ fn repetitions_of_any_activity_are_counted_live_and_half_deep_ones_are_shallow()
         assert_eq!(measures.find("tremor_frequency", "", "r"), None, "{activity}");
     }
     for (activity, angle) in [cases[0], cases[2]] {
+        // A rest at the turn, which nobody was taught, does not make two repetitions of one.
+        let mut motion = long_take(activity, 9.0);
+        let truth = rises_s(&motion, angle).len();
+        for turn in (0..truth).rev().map(|at| (2 * at + 1) * motion.poses.len() / (2 * truth)).collect::<Vec<_>>() {
+            motion.poses.splice(turn..turn, vec![motion.poses[turn]; 400]);
+            motion.pelvis_m.splice(turn..turn, vec![motion.pelvis_m[turn]; 400]);
+        }
+        assert_eq!(
+            reported(&lab, "--model model.kfm", lab::worn(&motion, 1)).get("repetitions", activity, ""),
+            truth as f64,
+            "{activity}"
+        );
+
         let mut motion = long_take(activity, 16.0);
         let (standing, floor_m) = (motion.poses[0], motion.pelvis_m[0]);
         motion.poses.iter_mut().for_each(|pose| *pose = standing.toward(pose, 0.5));

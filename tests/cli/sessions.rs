@@ -62,7 +62,7 @@ fn a_session_holds_everything_replays_exactly_and_is_never_overwritten() {
 fn a_session_cut_anywhere_opens_up_to_the_cut() {
     let lab = recorded();
     let (whole, all) = (lab.bytes("walk.mcap"), samples(&lab, "walk.mcap").unwrap());
-    let header_bytes = 4000;
+    let header_bytes = 6000;
     for length in (0..whole.len()).step_by(2003).chain(50_000..50_150).chain(whole.len() - 20..whole.len()) {
         // A power cut can also leave the file's length updated and its end unwritten.
         for zeros in [0, 4096] {

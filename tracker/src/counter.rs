@@ -1,6 +1,6 @@
 //! Counts the repetitions of every taught activity, from its progress along its course.
 
-use kinefold_models::{Activity, Estimate, MotionModel, Pose, Repetition, TaughtRange};
+use kinefold_models::{Activity, Estimate, MotionModel, Outputs, Pose, Repetition, TaughtRange};
 
 use crate::SILENT_S;
 use crate::course::{Course, Postures};
@@ -31,10 +31,12 @@ struct Counted {
 /// Every activity is followed all the time, since a bout is recognised only after its first repetition has begun.
 pub struct Counter {
     postures: Postures,
+    outputs: Vec<f32>,
     posture: Vec<f32>,
     activities: Vec<Counted>,
     /// When the last repetition ended. One movement must not count for two activities.
     counted_s: f64,
+    was_calibrated: bool,
 }
 
 impl Counter {
@@ -49,16 +51,35 @@ impl Counter {
             count: 0,
         };
         let activities = model.activities.iter().map(counted).collect();
-        Self { posture: Vec::with_capacity(width), postures, activities, counted_s: f64::MIN }
+        Self {
+            outputs: Vec::with_capacity(width),
+            posture: Vec::with_capacity(width),
+            postures,
+            activities,
+            counted_s: f64::MIN,
+            was_calibrated: false,
+        }
     }
 
-    /// Fills in the counts of an estimate that has its time and activity.
+    /// Fills in the counts of an estimate that is otherwise complete.
     pub fn step(&mut self, step_s: Option<f64>, recogniser: &Recogniser, estimate: &mut Estimate) {
+        // The refined pose and not the model's, which takes a wearer who stops half way for one who stands.
+        let outputs = &recogniser.model.outputs;
+        self.outputs.clear();
+        if let Some(pose) = recogniser.last_pose.as_ref().filter(|_| outputs.body.is_some()) {
+            Outputs::push_pose(pose, &mut self.outputs);
+        }
+        let angles = outputs.angles.iter().map(|angle| estimate.angles[angle.index()]);
+        self.outputs.extend(angles.map(|angle| angle.map_or(0.0, |angle| angle.degrees.to_radians() as f32)));
         self.posture.clear();
-        self.posture.extend(self.postures.numbers(recogniser.readings(), &recogniser.outputs));
+        self.posture.extend(self.postures.numbers(recogniser.readings(), &self.outputs));
         let step_s = step_s.filter(|&step_s| step_s <= SILENT_S);
         let follow = step_s.map_or(1.0, |step_s| 1.0 - (-step_s / SMOOTHING_S).exp() as f32);
         estimate.finished = None;
+        // The movements that a calibration asks for can look like an exercise.
+        if estimate.calibrated && !std::mem::replace(&mut self.was_calibrated, true) {
+            self.activities.iter_mut().for_each(|own| (own.count, own.waves) = (0, Waves::default()));
+        }
         for (activity, own) in self.activities.iter_mut().enumerate() {
             let Some(course) = &own.course else { continue };
             own.progress += follow * (course.progress(&self.posture) - own.progress);

@@ -104,6 +104,9 @@ impl Tracker {
         self.estimate.origin = self.wearing.origin();
         self.recognise(step_s);
         self.find_pose(step_s);
+        if let Some((counter, recogniser)) = self.counter.as_mut().zip(self.recogniser.as_ref()) {
+            counter.step(step_s, recogniser, &mut self.estimate);
+        }
         Ok(&self.estimate)
     }
 
@@ -132,9 +135,6 @@ impl Tracker {
             label = (Activity::Rest, 1.0);
         }
         (self.estimate.activity, self.estimate.confidence) = label;
-        if let Some((counter, recogniser)) = self.counter.as_mut().zip(self.recogniser.as_ref()) {
-            counter.step(step_s, recogniser, &mut self.estimate);
-        }
     }
 
     fn find_pose(&mut self, step_s: Option<f64>) {

@@ -22,6 +22,7 @@ const POINTS: usize = 51;
 const LEAST_STEP_S: f64 = 0.019;
 
 /// One angle's mean and scatter from one contact of its foot to the next.
+#[derive(Clone)]
 pub(crate) struct Curve {
     pub activity: Activity,
     pub angle: Angle,

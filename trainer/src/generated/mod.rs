@@ -30,12 +30,15 @@ pub struct Stretch {
 
 /// One take of each activity, each about `duration_s` long. The seed decides the person's size, pace and manner.
 pub fn takes(seed: u64, duration_s: f64) -> Vec<(&'static str, Motion)> {
-    let take = |(at, script): (usize, &Script)| {
-        let mut stage = Stage::new(seed, 100.0 * at as f64);
-        stage.perform(script, duration_s);
-        (script.name, stage.finish())
-    };
-    ACTIVITIES.iter().enumerate().map(take).collect()
+    ACTIVITIES.iter().filter_map(|script| Some((script.name, take(seed, script.name, duration_s)?))).collect()
+}
+
+/// The take of one of those activities.
+pub fn take(seed: u64, activity: &str, duration_s: f64) -> Option<Motion> {
+    let at = ACTIVITIES.iter().position(|script| script.name == activity)?;
+    let mut stage = Stage::new(seed, 100.0 * at as f64);
+    stage.perform(&ACTIVITIES[at], duration_s);
+    Some(stage.finish())
 }
 
 /// One person doing every activity in turn, each for about `bout_s`, without a break.
