@@ -1,6 +1,7 @@
 //! Hands samples from the sensors' tasks to the filter's own thread.
 
 use std::pin::pin;
+use std::sync::atomic::Ordering;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ impl Session {
     /// It fails at once if no port can be opened. After a first reading, no trouble with a sensor ends it.
     pub async fn live(self, mut sensors: Sensors, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let (producer, consumer) = HeapRb::new(RING_SAMPLES).split();
-        let (report, mut outcome) = oneshot::channel();
+        let ((report, mut outcome), is_paused) = (oneshot::channel(), self.pause_switch());
         let filter = thread::spawn(move || {
             let _ = report.send(self.replay(samples(consumer)));
         });
@@ -47,7 +48,7 @@ impl Session {
                         break outcome.await;
                     };
                     heard = true;
-                    feed.push(Ok(sample)).await;
+                    if !is_paused.load(Ordering::SeqCst) { feed.push(Ok(sample)).await; }
                 }
             }
             if stopped {

@@ -1,5 +1,8 @@
 //! The steps that every sample takes, whatever its source.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use kinefold_models::{Estimate, Frame, Sample};
 use kinefold_recordings::PoseTableWriter;
 use kinefold_sensors::Aligner;
@@ -38,12 +41,18 @@ pub struct Session {
     aligner: Aligner,
     tracker: Tracker,
     listeners: Vec<Box<dyn Listener>>,
+    is_paused: Arc<AtomicBool>,
 }
 
 impl Session {
     /// A session with no listeners yet.
     pub fn new(tracker: Tracker) -> Self {
-        Self { aligner: Aligner::default(), tracker, listeners: Vec::new() }
+        Self { aligner: Aligner::default(), tracker, listeners: Vec::new(), is_paused: Arc::default() }
+    }
+
+    /// While this is set, live samples are dropped before anything sees them, which leaves a gap.
+    pub fn pause_switch(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.is_paused)
     }
 
     /// Adds an output.

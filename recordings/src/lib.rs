@@ -43,5 +43,5 @@ pub use opensim::write_orientations;
 pub use pose_table::PoseTableWriter;
 pub use samples::{Import, Samples, open_samples};
 pub use sensor_table::{SensorTable, stream_sensor_table, write_sensor_table};
-pub use session::{Event, EventKind, ModelIdentity, SessionHeader, SessionReader, SessionWriter, is_session};
+pub use session::{Bookmark, Event, EventKind, ModelIdentity, SessionHeader, SessionReader, SessionWriter, is_session};
 pub use study::{Study, StudyRow, read_study, write_study};

@@ -15,12 +15,14 @@ mod manifolds;
 mod metric;
 mod seating;
 mod self_seating;
+mod session_takes;
 mod take;
 mod train;
 mod uncertainty;
 mod virtual_sensors;
 
 pub use error::{Error, Result};
+pub use session_takes::session_takes;
 pub use take::{Recording, Take, load_takes};
 pub use train::{Options, Progress, Summary, Trained, train};
 pub use virtual_sensors::virtual_samples;

@@ -67,7 +67,8 @@ pub struct Seating {
     pub usual: Seats,
 }
 
-/// Takes with no motion are taken to be worn in the usual way. If none has motion, the readings must tell.
+/// Takes with no motion are taken to be worn in the usual way. If none has motion, their calibrations or else
+/// their readings must tell.
 pub fn learn_seating(takes: &[&Take], placements: Placements) -> Result<Seating> {
     let paired: Vec<_> = takes.par_iter().map(|take| pair(take, placements)).collect();
     let mut seating = Seating { of_takes: vec![Default::default(); takes.len()], usual: Seats::default() };
@@ -123,8 +124,15 @@ pub fn learn_seating(takes: &[&Take], placements: Placements) -> Result<Seating>
         });
     }
     if seating.usual.iter().all(Option::is_none) {
-        seating.usual = find_seats(takes, placements);
-        seating.of_takes.fill(seating.usual.map(|seat| seat.map(|seat| seat.segment_from_sensor).unwrap_or_default()));
+        seating.usual =
+            takes.iter().find_map(|take| take.recording.seats).unwrap_or_else(|| find_seats(takes, placements));
+        for (rotations, take) in seating.of_takes.iter_mut().zip(takes) {
+            *rotations = take
+                .recording
+                .seats
+                .unwrap_or(seating.usual)
+                .map(|seat| seat.map(|seat| seat.segment_from_sensor).unwrap_or_default());
+        }
     }
     Ok(seating)
 }

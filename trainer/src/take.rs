@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use kinefold_models::{Angle, AngleTable, Frame, Motion, Placements, Sample, Truth};
+use kinefold_models::{Angle, AngleTable, Frame, Motion, Placements, Sample, Seats, Truth};
 use kinefold_recordings::{Import, Study, StudyRow, open_samples, read_kit, read_motion};
 use rayon::prelude::*;
 
@@ -22,6 +22,8 @@ pub struct Recording {
     pub samples: Vec<Sample>,
     /// Whether the samples are those of virtual sensors.
     pub simulated: bool,
+    /// How the sensors sat, if a calibration has shown it.
+    pub seats: Option<Seats>,
 }
 
 impl Recording {
@@ -72,7 +74,8 @@ impl Take {
     /// The whole of a motion, worn with virtual sensors.
     pub fn simulated(activity: &str, person: &str, motion: Motion, placements: Placements, seed: u64) -> Self {
         let samples = virtual_samples(&motion, placements, VIRTUAL_RATE_HZ, seed);
-        let recording = Recording { truth: Some(Truth::Motion(Box::new(motion))), samples, simulated: true };
+        let recording =
+            Recording { truth: Some(Truth::Motion(Box::new(motion))), samples, simulated: true, seats: None };
         let (start_s, end_s) = recording.span_s();
         let origin = format!("the simulated take of {activity}");
         Self {
@@ -184,7 +187,7 @@ fn load(row: &StudyRow) -> Result<Recording> {
         row.motion.as_ref().map(|motion| read_motion(motion, row.skeleton.as_deref(), row.rate_hz)).transpose()?;
     let import = Import { kit: row.kit.as_deref().map(read_kit).transpose()?, rate_hz: row.rate_hz };
     let samples = row.sensors.as_ref().map(|sensors| open_samples(sensors, &import)?.collect()).transpose()?;
-    Ok(Recording { truth, simulated: samples.is_none(), samples: samples.unwrap_or_default() })
+    Ok(Recording { truth, simulated: samples.is_none(), samples: samples.unwrap_or_default(), seats: None })
 }
 
 fn stretch_s(row: &StudyRow, recording: &Recording, placements: Placements) -> std::result::Result<(f64, f64), String> {

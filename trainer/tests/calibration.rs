@@ -143,7 +143,7 @@ fn a_model_from_an_angle_table_measures_as_the_table_does_and_serves_other_strap
     let times_s = (0..motion.poses.len()).map(|frame| frame as f64 / motion.rate_hz).collect();
     let truth = Some(Truth::Angles(AngleTable { times_s, rows: motion.poses.iter().map(row).collect() }));
     let take = Take {
-        recording: Arc::new(Recording { truth, samples: strapped(&motion, 60.0, 7), simulated: false }),
+        recording: Arc::new(Recording { truth, samples: strapped(&motion, 60.0, 7), simulated: false, seats: None }),
         ..Take::simulated("exercise", "one", motion, Placements::paper(), 7)
     };
     let model = Arc::new(train(&[&take], &Options::default(), &|_| ()).unwrap().model);

@@ -9,7 +9,7 @@ use std::path::Path;
 use kinefold_models::{Placement, Preparation, TaughtRange};
 use serde::{Deserialize, Serialize};
 
-pub use reader::SessionReader;
+pub use reader::{Bookmark, SessionReader};
 pub use writer::SessionWriter;
 
 /// Raised whenever an earlier release could no longer read what is written.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use kinefold_models::{Estimate, Sample};
@@ -14,9 +15,20 @@ use crate::{Error, Result};
 
 /// Far more than any message, or than a chunk of a session that another tool has rewritten.
 const MAX_RECORD_BYTES: usize = 64 << 20;
+/// An opcode and a length.
+const RECORD_HEAD_BYTES: u64 = 9;
 const READ_BYTES: usize = 1 << 16;
 /// What had not reached the disk at a crash may be anything. Damage before that is not taken for the end.
 const UNSYNCED_BYTES: u64 = 16 << 20;
+
+/// The place of an estimate in its file.
+#[derive(Debug, Clone, Copy)]
+pub struct Bookmark {
+    /// The estimate's time.
+    pub time_s: f64,
+    offset: u64,
+    channel: Option<u16>,
+}
 
 /// One pass over one channel of a session. A file that was cut ends at its last whole message.
 pub struct SessionReader {
@@ -24,6 +36,8 @@ pub struct SessionReader {
     file: File,
     records: LinearReader,
     unread_bytes: u64,
+    /// Where the latest record began, and where it ended.
+    record: Range<u64>,
     was_closed: bool,
     /// The channel being read, once the file has named it.
     channel: Option<u16>,
@@ -75,6 +89,7 @@ impl SessionReader {
             file,
             records,
             unread_bytes,
+            record: 0..mcap::MAGIC.len() as u64,
             was_closed: last == mcap::MAGIC,
             channel: None,
             header,
@@ -111,6 +126,27 @@ impl SessionReader {
         self.channel(ESTIMATES_TOPIC, move |bytes, time_ns| message.read(bytes, time_ns)?.estimate(&activities))
     }
 
+    /// A bookmark for every so many seconds of estimates, since the file has no index.
+    pub fn bookmarks(mut self, every_s: f64) -> Result<Vec<Bookmark>> {
+        let mut bookmarks: Vec<Bookmark> = Vec::new();
+        while let Some(time_s) = self.next(ESTIMATES_TOPIC, |_, time_ns| Some(time_ns as f64 / 1e9)).transpose()? {
+            if bookmarks.last().is_none_or(|last| time_s - last.time_s >= every_s) {
+                bookmarks.push(Bookmark { time_s, offset: self.record.start, channel: self.channel });
+            }
+        }
+        Ok(bookmarks)
+    }
+
+    /// The estimates from a bookmark of this file on.
+    pub fn estimates_from(mut self, bookmark: Bookmark) -> Result<impl Iterator<Item = Result<Estimate>> + Send> {
+        self.file.seek(SeekFrom::Start(bookmark.offset)).map_err(|cause| Error::read(&self.path, cause))?;
+        let options =
+            LinearReaderOptions::default().with_record_length_limit(MAX_RECORD_BYTES).with_skip_start_magic(true);
+        (self.records, self.channel) = (LinearReader::new_with_options(options), bookmark.channel);
+        self.unread_bytes = self.unread_bytes.saturating_sub(bookmark.offset);
+        Ok(self.estimates())
+    }
+
     /// The events, in the order in which they became known.
     pub fn events(self) -> impl Iterator<Item = Result<Event>> + Send {
         self.channel(EVENTS_TOPIC, |bytes, _| serde_json::from_slice(bytes).ok())
@@ -131,7 +167,11 @@ impl SessionReader {
 
     fn next<T>(&mut self, topic: &str, mut decode: impl FnMut(&[u8], u64) -> Option<T>) -> Option<Result<T>> {
         loop {
-            match self.records.next_event()? {
+            let event = self.records.next_event()?;
+            if let Ok(LinearReadEvent::Record { data, .. }) = &event {
+                self.record = self.record.end..self.record.end + RECORD_HEAD_BYTES + data.len() as u64;
+            }
+            match event {
                 Ok(LinearReadEvent::ReadRequest(wanted)) => {
                     match self.file.read(self.records.insert(wanted.max(READ_BYTES))) {
                         Ok(count) => {

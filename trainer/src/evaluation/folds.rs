@@ -77,7 +77,7 @@ mod tests {
             person: format!("person {}", at / 5),
             origin: String::new(),
             source: at / 2,
-            recording: Arc::new(Recording { truth: None, samples: Vec::new(), simulated: false }),
+            recording: Arc::new(Recording { truth: None, samples: Vec::new(), simulated: false, seats: None }),
             start_s: 0.0,
             end_s: 1.0,
         };
