@@ -1,11 +1,13 @@
 //! The `kinefold` command: arguments and wiring, a file for each subcommand.
 
+mod clinic;
 mod convert;
 mod demo;
 mod embed;
 mod ending;
 mod evaluate;
 mod files;
+mod home;
 mod imaging;
 mod preparation;
 mod progress;
@@ -26,6 +28,8 @@ enum Command {
     Train(train::Arguments),
     Track(track::Arguments),
     Evaluate(evaluate::Arguments),
+    Home(home::Arguments),
+    Clinic(clinic::Arguments),
     Report(report::Arguments),
     Convert(convert::Arguments),
     Sensors(sensors::Arguments),
@@ -40,6 +44,8 @@ fn main() -> ExitCode {
         Command::Embed(arguments) => embed::run(arguments),
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
+        Command::Home(arguments) => home::run(arguments),
+        Command::Clinic(arguments) => clinic::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Convert(arguments) => convert::run(arguments),
         Command::Track(arguments) => track::run(arguments),

@@ -152,8 +152,10 @@ async fn track_sensors(arguments: &Arguments, import: &Import, model: Option<Arc
     if arguments.page {
         let port = Loopback::bind(arguments.port.unwrap_or(0)).await?;
         eprintln!("The live page is at {}", port.url());
-        session
-            .add_listener(LivePage { model: model.as_deref(), board: sensors.board(), simulated: false }.serve(port));
+        session.add_listener(
+            LivePage { model: model.as_deref(), board: sensors.board(), simulated: false, links: Vec::new() }
+                .serve(port),
+        );
     }
     Ok(session.live(sensors, ending::ended(arguments.seconds)).await?)
 }

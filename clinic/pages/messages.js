@@ -3,7 +3,7 @@
 /** @typedef {"measured" | "inferred"} Source */
 /** @typedef {[number, number, number]} Vector */
 /** @typedef {{name: string, map: [number, number][]}} Taught */
-/** @typedef {{type: "setup", simulated: boolean, activities: Taught[], segments: string[], angles: string[]}} Setup */
+/** @typedef {{type: "setup", simulated: boolean, has_model: boolean, links: [string, string][], activities: Taught[], segments: string[], angles: string[]}} Setup */
 
 /**
  * A segment's origin and its X, Y and Z axes, in a world with Z up.
@@ -18,6 +18,7 @@
  * @property {number} time_s
  * @property {string} activity
  * @property {number} confidence
+ * @property {number | null} repetitions
  * @property {string} calibration A sentence on its state.
  * @property {Segment[]} segments
  * @property {(Angle | null)[]} angles
@@ -38,13 +39,18 @@
 
 /** @typedef {{type: "sensors", sensors: Sensor[]}} Sensors */
 
+/** @import { View } from "./home/steps.js" */
+/** A home's page, of which the clinic gets only the presence while the home is offline.
+ * @typedef {{type: "state"} & View} State */
+
 /**
- * Passes on each message from the session until it ends.
- * @param {(message: Setup | Frame | Sensors) => void} onMessage
+ * Passes on each message from a session until it ends, and returns a way to stop.
+ * @param {string} path
+ * @param {(message: Setup | Frame | Sensors | State) => void} onMessage
  * @param {() => void} onEnd
  */
-export function listen(onMessage, onEnd) {
-  const socket = new WebSocket(`ws://${location.host}/live`);
+export function listen(path, onMessage, onEnd) {
+  const socket = new WebSocket(location.origin.replace("http", "ws") + path);
   socket.addEventListener("message", (event) => {
     const message = JSON.parse(event.data);
     // The server holds the next frame until this one is answered, so a busy page skips frames instead of lagging.
@@ -52,4 +58,10 @@ export function listen(onMessage, onEnd) {
     onMessage(message);
   });
   socket.addEventListener("close", onEnd);
+  return () => {
+    socket.removeEventListener("close", onEnd);
+    // Closing a socket that is still opening is an error.
+    if (socket.readyState === WebSocket.CONNECTING) socket.addEventListener("open", () => socket.close());
+    else socket.close();
+  };
 }

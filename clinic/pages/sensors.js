@@ -1,6 +1,6 @@
 // Each sensor's state, and what to do about one in trouble.
 
-import { element, words } from "./dom.js";
+import { element, sidedWords } from "./dom.js";
 
 /** @import { Sensor } from "./messages.js" */
 
@@ -10,7 +10,7 @@ import { element, words } from "./dom.js";
  */
 export function showSensors(list, sensors) {
   const rows = sensors.map(({ placement, state, rate_hz, loss, battery_percent, advice, sentence }) => {
-    const name = words(placement.replace(/(.*)_l$/, "left_$1").replace(/(.*)_r$/, "right_$1"));
+    const name = sidedWords(placement);
     const facts = [rate_hz === null ? state : `${Math.round(rate_hz)} Hz`];
     if (loss !== null && loss >= 0.02) facts.push(`${Math.round(100 * loss)} % lost`);
     if (battery_percent !== null) facts.push(`battery ${battery_percent} %`);

@@ -1,25 +1,22 @@
-//! The live page: the newest estimate, for each viewer at the pace that it can take.
+//! The live page, and the listener that feeds any page with a session's estimates.
 
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::WebSocketUpgrade;
-use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
 use axum::response::Html;
 use axum::routing::get;
 use kinefold_models::{Estimate, MotionModel};
 use kinefold_pipeline::{Error, Listener};
 use kinefold_sensors::StatusBoard;
 use kinefold_tracker::Tracker;
-use tokio::sync::watch;
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::task::AbortHandle;
 
-use crate::{Loopback, assets, messages};
+use crate::messages::{self, Detail};
+use crate::stage::{Slot, Stage, for_viewer};
+use crate::{Loopback, assets};
 
-/// The least time between the frames that are shown: about as often as a screen is redrawn.
-const FRAME_GAP_S: f64 = 0.015;
 const STATUS_GAP: Duration = Duration::from_millis(500);
-/// A viewer only ever sends an empty answer to a frame.
-const MAX_MESSAGE_BYTES: usize = 1024;
 
 /// What a live page shows beside the estimates.
 pub struct LivePage<'a> {
@@ -29,71 +26,73 @@ pub struct LivePage<'a> {
     pub board: StatusBoard,
     /// Whether to say that the motion is simulated.
     pub simulated: bool,
+    /// Other pages to point to, as (name, address).
+    pub links: Vec<(&'static str, String)>,
 }
 
 impl LivePage<'_> {
     /// Starts serving in the background, and returns the listener to add to the session.
     pub fn serve(self, port: Loopback) -> LiveFeed {
-        let frames = watch::Sender::new(Utf8Bytes::default());
-        let setup = messages::setup(self.model, self.simulated).into();
-        let viewer = Viewer { setup, board: self.board, frames: frames.clone() };
-        let socket = async move |upgrade: WebSocketUpgrade| {
-            let upgrade = upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
-            // An error only means that this viewer has gone.
-            upgrade.on_upgrade(async move |socket| drop(viewer.show(socket).await))
-        };
-        port.serve(
-            assets::routes().route("/", get(Html(include_str!("../pages/live.html")))).route("/live", get(socket)),
-        );
+        let stage = Stage::default();
+        port.serve(page_routes(include_str!("../pages/live.html"), &stage));
+        self.feed(&stage, Detail::Particles)
+    }
+
+    pub(crate) fn feed(self, stage: &Stage, detail: Detail) -> LiveFeed {
+        let drawn = self.model.filter(|_| detail == Detail::Particles);
+        stage.post(Slot::Setup, messages::setup(drawn, self.model.is_some(), self.simulated, &self.links).to_string());
+        let (board, posted_to) = (self.board, stage.clone());
+        let statuses = tokio::spawn(async move {
+            loop {
+                posted_to.post(Slot::Sensors, messages::sensors(&board.borrow()));
+                tokio::time::sleep(STATUS_GAP).await;
+            }
+        });
         let activity_names = self.model.map(MotionModel::activity_names).unwrap_or_default();
-        LiveFeed { frames, activity_names, shown_s: f64::NEG_INFINITY }
+        LiveFeed {
+            stage: stage.clone(),
+            detail,
+            activity_names,
+            shown_s: f64::NEG_INFINITY,
+            statuses: statuses.abort_handle(),
+        }
     }
 }
 
-/// Passes estimates to the page. It keeps only the newest, so no viewer can hold up the session.
+/// A page, its scripts, and the socket on which it sees a stage.
+pub(crate) fn page_routes(page: &'static str, stage: &Stage) -> Router {
+    let stage = stage.clone();
+    let socket = async move |upgrade: WebSocketUpgrade| {
+        for_viewer(upgrade).on_upgrade(async move |socket| stage.show(socket).await)
+    };
+    assets::routes().route("/", get(Html(page))).route("/live", get(socket))
+}
+
+/// Passes estimates to a page.
 pub struct LiveFeed {
-    frames: watch::Sender<Utf8Bytes>,
+    stage: Stage,
+    detail: Detail,
     activity_names: Vec<String>,
     shown_s: f64,
+    statuses: AbortHandle,
 }
 
 impl Listener for LiveFeed {
     fn estimate(&mut self, estimate: &Estimate, tracker: &Tracker) -> Result<(), Error> {
-        if self.frames.receiver_count() > 0 && estimate.time_s - self.shown_s >= FRAME_GAP_S {
+        // About as often as a screen is redrawn, or half that where the frames may cross a network.
+        let (gap_s, shown) = if self.detail == Detail::Particles { (0.015, Some(tracker)) } else { (0.029, None) };
+        if self.stage.is_watched() && estimate.time_s - self.shown_s >= gap_s {
             self.shown_s = estimate.time_s;
-            self.frames.send_replace(messages::frame(estimate, tracker, &self.activity_names).into());
+            self.stage.post(Slot::Frame, messages::frame(estimate, shown, &self.activity_names).to_string());
         }
         Ok(())
     }
 }
 
-#[derive(Clone)]
-struct Viewer {
-    setup: Utf8Bytes,
-    board: StatusBoard,
-    frames: watch::Sender<Utf8Bytes>,
-}
-
-impl Viewer {
-    /// Sends each frame only when the last has been answered; otherwise stale ones would queue in the socket.
-    async fn show(self, mut socket: WebSocket) -> Result<(), axum::Error> {
-        socket.send(Message::Text(self.setup)).await?;
-        let (mut frames, mut status_due, mut answered) = (self.frames.subscribe(), interval(STATUS_GAP), true);
-        status_due.set_missed_tick_behavior(MissedTickBehavior::Skip);
-        loop {
-            let text = tokio::select! {
-                _ = status_due.tick() => messages::sensors(&self.board.borrow()).into(),
-                Ok(()) = frames.changed(), if answered => {
-                    answered = false;
-                    frames.borrow_and_update().clone()
-                }
-                message = socket.recv() => {
-                    let Some(message) = message else { return Ok(()) };
-                    answered |= matches!(message?, Message::Text(_));
-                    continue;
-                }
-            };
-            socket.send(Message::Text(text)).await?;
-        }
+impl Drop for LiveFeed {
+    fn drop(&mut self) {
+        self.statuses.abort();
+        self.stage.post(Slot::Frame, "");
+        self.stage.post(Slot::Sensors, messages::sensors(&[]));
     }
 }

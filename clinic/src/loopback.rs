@@ -1,26 +1,22 @@
 //! A server that only this computer's own pages can reach.
 
-use std::io;
 use std::net::Ipv4Addr;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, HOST, ORIGIN, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 
-const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
+use crate::{Error, Result};
 
-/// The port cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot serve the page on port {port}: {cause}; choose another with --port")]
-pub struct PortError {
-    port: u16,
-    cause: io::Error,
-}
+const POLICY: &str =
+    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 /// A port on 127.0.0.1.
 #[derive(Debug)]
@@ -31,8 +27,8 @@ pub struct Loopback {
 
 impl Loopback {
     /// Takes the port; zero takes any that is free.
-    pub async fn bind(port: u16) -> Result<Self, PortError> {
-        let failed = |cause| PortError { port, cause };
+    pub async fn bind(port: u16) -> Result<Self> {
+        let failed = |cause| Error::Port { what: format!("port {port}"), cause, option: "--port" };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
         Ok(Self { port: listener.local_addr().map_err(failed)?.port(), listener })
     }
@@ -56,8 +52,21 @@ async fn guard(State(port): State<u16>, request: Request, next: Next) -> Respons
     if !is_own(request.headers(), port) {
         return (StatusCode::FORBIDDEN, format!("Open http://127.0.0.1:{port}/ directly.")).into_response();
     }
-    let headers = [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
-    (headers, next.run(request).await).into_response()
+    with_page_headers(next.run(request).await)
+}
+
+/// Keeps a page to its own scripts, and out of other sites' frames and of every cache.
+pub(crate) fn with_page_headers(mut response: Response) -> Response {
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+        (REFERRER_POLICY, "same-origin"),
+    ];
+    for (name, value) in headers {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
 }
 
 /// The host shows up a foreign name that was pointed at this computer, and the origin a script of another site.

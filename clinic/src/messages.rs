@@ -12,27 +12,38 @@ fn short(value: impl Into<f64>) -> f64 {
     (value.into() * 1e4).round() / 1e4
 }
 
-pub(crate) fn setup(model: Option<&MotionModel>, simulated: bool) -> String {
-    let activities = model.into_iter().flat_map(|model| model.activity_names().into_iter().zip(&model.activities));
+/// How much a page is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Body,
+    /// The manifolds and the particles on them too.
+    Particles,
+}
+
+/// `drawn` is the model whose manifolds are shown.
+pub(crate) fn setup(drawn: Option<&MotionModel>, has_model: bool, simulated: bool, links: &[(&str, String)]) -> Value {
+    let activities = drawn.into_iter().flat_map(|model| &model.activities);
     let activities: Vec<_> =
-        activities.map(|(name, activity)| json!({ "name": name, "map": activity.map() })).collect();
+        activities.map(|activity| json!({ "name": activity.name, "map": activity.map() })).collect();
     json!({
         "type": "setup",
         "simulated": simulated,
+        "has_model": has_model,
+        "links": links,
         "activities": activities,
         "segments": Segment::ALL.map(Segment::name)[..],
         "angles": Angle::ALL.map(Angle::name)[..],
     })
-    .to_string()
 }
 
-pub(crate) fn frame(estimate: &Estimate, tracker: &Tracker, activity_names: &[String]) -> String {
+/// With a tracker, it has the particles and the next step of the calibration.
+pub(crate) fn frame(estimate: &Estimate, tracker: Option<&Tracker>, activity_names: &[String]) -> Value {
     let angles = estimate.angles.map(|angle| {
         let angle = angle?;
         Some(json!({ "degrees": short(angle.degrees), "sd_degrees": short(angle.sd_degrees), "source": angle.source.name() }))
     });
     let mut weights = BTreeMap::new();
-    for (activity, node, weight) in tracker.particles() {
+    for (activity, node, weight) in tracker.into_iter().flat_map(Tracker::particles) {
         *weights.entry((activity, node)).or_insert(0.0) += weight;
     }
     let particles = weights.into_iter().map(|((activity, node), weight)| (activity, node, short(weight)));
@@ -42,21 +53,22 @@ pub(crate) fn frame(estimate: &Estimate, tracker: &Tracker, activity_names: &[St
         "time_s": estimate.time_s,
         "activity": estimate.activity.label(activity_names),
         "confidence": short(estimate.confidence),
+        "repetitions": estimate.repetitions,
         "calibration": calibration_note(estimate, tracker),
         "segments": segments(estimate)[..],
         "angles": angles[..],
-        "shares": tracker.shares().iter().copied().map(short).collect::<Vec<_>>(),
+        "shares": tracker.into_iter().flat_map(Tracker::shares).copied().map(short).collect::<Vec<_>>(),
         "particles": particles,
     })
-    .to_string()
 }
 
 /// What the wearer must still do, or else what the angles count from.
-fn calibration_note(estimate: &Estimate, tracker: &Tracker) -> String {
-    match tracker.calibration().map(|calibration| calibration.advice(estimate.live).next()) {
-        Some(Some(advice)) => format!("Not calibrated: {advice}."),
-        Some(None) if estimate.calibrated => format!("Calibrated. Angles count from {}.", estimate.origin),
-        _ => "Not calibrated: the sensors are taken to sit as they did in training.".into(),
+fn calibration_note(estimate: &Estimate, tracker: Option<&Tracker>) -> String {
+    match tracker.and_then(|tracker| tracker.calibration()?.advice(estimate.live).next()) {
+        Some(advice) => format!("Not calibrated: {advice}."),
+        None if estimate.calibrated => format!("Calibrated. Angles count from {}.", estimate.origin),
+        None if estimate.origin.posture.is_some() => "Not calibrated.".into(),
+        None => "Not calibrated: the sensors are taken to sit as they did in training.".into(),
     }
 }
 

@@ -1,19 +1,10 @@
 // Uses the demo's live page in Chromium. Usage: node live.js URL [SCREENSHOT.png]
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { launch, watched } from "./browser.js";
 
 const [url, screenshot] = process.argv.slice(2);
-const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-assert(executablePath, "put chromium on PATH, or name the browser in CHROMIUM");
-const browser = await chromium.launch({
-  executablePath,
-  chromiumSandbox: process.getuid?.() !== 0,
-  args: ["--disable-gpu", "--disable-quic"],
-});
+const browser = await launch();
 
 /** How many of the body's pixels have the measured colour, and how high they are on average. */
 function measuredPixels() {
@@ -29,11 +20,8 @@ function measuredPixels() {
 }
 
 try {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   const faults = [];
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  const page = await watched(browser, url, faults);
   let hangUp;
   await page.routeWebSocket("**/live", (socket) => {
     socket.connectToServer();
@@ -82,6 +70,22 @@ try {
   assert(angled === (await picture()), "the button did not restore the view");
   await page.locator("#body").dragTo(page.locator("#doing"), { force: true });
   assert(angled !== (await picture()), "dragging did not turn the body");
+
+  // The demo's two ends, with the simulated patient's history.
+  const [homeUrl, clinicUrl] = await page.locator("#links a").evaluateAll((links) => links.map((link) => link.href));
+  await page.close();
+  const clinic = await watched(browser, clinicUrl, faults);
+  await clinic.goto(clinicUrl);
+  await clinic.getByRole("button", { name: "Log in" }).click();
+  await clinic.getByRole("row", { name: /patient B.*16 days ago/ }).waitFor();
+  await clinic.getByRole("link", { name: "Simulated patient A" }).click();
+  await clinic.getByRole("link", { name: "Replay" }).nth(8).waitFor();
+  await clinic.goto(await clinic.getByRole("link", { name: "Progress report" }).evaluate((link) => link.href));
+  await clinic.getByRole("row", { name: /Knee flexion range, right.*rose/ }).first().waitFor();
+  assert.equal(await clinic.getByRole("row", { name: /Knee flexion range, left.*(rose|fell)/ }).count(), 0);
+  const home = await watched(browser, homeUrl, faults);
+  await home.goto(homeUrl);
+  await home.getByText("Knee bends, right side: 1 set of 5").first().waitFor();
 
   assert.deepEqual(faults, []);
 } finally {

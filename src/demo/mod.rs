@@ -1,5 +1,8 @@
 //! `kinefold demo`: the whole product on simulated people, with no file, hardware or network.
 
+mod both_ends;
+mod wearer;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +26,7 @@ const TAKE_S: f64 = 8.0;
 const BOUT_S: f64 = 8.0;
 const SENSOR_RATE_HZ: f64 = 100.0;
 
-/// Train on simulated people, then track another live through emulated sensors
+/// Train on simulated people, track another live, and show a simulated patient's home and clinic
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  kinefold demo\n  kinefold demo --write-study example")]
 pub struct Arguments {
@@ -49,10 +52,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let port = Loopback::bind(arguments.port.unwrap_or(0)).await?;
     let url = port.url();
     // The browser starts while the model trains; its request waits at the port.
-    if !arguments.no_open
-        && let Err(error) = open::that_detached(&url)
-    {
-        eprintln!("No browser could be opened ({error}).");
+    if !arguments.no_open {
+        crate::home::open_page(&url);
     }
     eprintln!("Learning from {} simulated people.", TEACHERS.len());
     let performance = tokio::task::spawn_blocking(|| worn(&performance(), PERFORMER));
@@ -63,7 +64,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let (mut emulators, sources): (Vec<_>, _) = Placements::paper().iter().map(emulator).unzip();
     let sensors = Sensors::start(sources)?;
     let mut session = Session::new(Tracker::new(Some(model.clone())));
-    session.add_listener(LivePage { model: Some(&model), board: sensors.board(), simulated: true }.serve(port));
+    let (links, both_ends) = both_ends::start().await?;
+    session.add_listener(LivePage { model: Some(&model), board: sensors.board(), simulated: true, links }.serve(port));
     eprintln!("Tracking another simulated person at {url} (Ctrl-C ends it)");
     let round_s = performance.last().map_or(0.0, |sample| sample.time_s) + 1.0 / SENSOR_RATE_HZ;
     let rounds = (0..).flat_map(|round| {
@@ -76,6 +78,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             outcome => Ok(outcome?),
         },
         () = play(&mut emulators, rounds) => Ok(()),
+        outcome = both_ends => outcome,
     }
 }
 

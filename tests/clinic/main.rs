@@ -1,0 +1,10 @@
+//! `kinefold clinic serve` and `kinefold home`, run as their users run them.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+#[cfg(target_os = "linux")]
+mod link;
+mod records;
+mod rig;
+#[cfg(target_os = "linux")]
+mod wearer;
