@@ -166,7 +166,7 @@ fn a_model_from_an_angle_table_measures_as_the_table_does_and_serves_other_strap
 }
 
 fn one_take(seed: u64, activity: &str) -> Motion {
-    generated::takes(seed, 10.0).into_iter().find(|(name, _)| *name == activity).unwrap().1
+    generated::take(seed, activity, 10.0).unwrap()
 }
 
 #[test]
@@ -309,4 +309,43 @@ fn a_frozen_sensor_measures_nothing() {
         let knee = tracker.step(&frame).unwrap().angles[Angle::KneeFlexionR.index()];
         assert!((8.0..9.0).contains(&frame.time_s) || knee.is_some() == (frame.time_s < 8.0), "at {}", frame.time_s);
     }
+}
+
+#[test]
+fn a_stiff_knee_that_puts_its_foot_forward_to_sit_does_not_seem_to_bend_further() {
+    let orders: [&[&str]; 4] = [
+        &["sit_to_stand", "sit_to_stand", "walking"],
+        &["walking", "sit_to_stand", "sit_to_stand", "sit_to_stand"],
+        &["picking_up", "knee_bends", "sit_to_stand", "sit_to_stand", "walking"],
+        &["knee_bends", "sit_to_stand", "sit_to_stand", "sit_to_stand", "walking"],
+    ];
+    let mut faults = Vec::new();
+    for (order, most_deg) in orders.into_iter().flat_map(|order| [35.0, 50.0, 65.0, 80.0].map(|most| (order, most))) {
+        let (seed, mut samples, mut truths) = (most_deg as u64, Vec::<Sample>::new(), Vec::new());
+        for (at, activity) in order.iter().enumerate() {
+            let mut motion = one_take(seed, activity);
+            if at == 0 {
+                motion = held_at(motion, 0);
+            }
+            for pose in &mut motion.poses {
+                let excess_rad = (Angle::KneeFlexionR.degrees(pose) - most_deg).max(0.0).to_radians();
+                pose[Segment::ShankR] *= about_y(-excess_rad);
+            }
+            let (bout, start_s) =
+                (strapped(&motion, 50.0, seed), samples.last().map_or(0.0, |last| last.time_s + 0.02));
+            truths.extend(frames(bout.clone()).map(|frame| Angle::KneeFlexionR.degrees(&motion.pose_at(frame.time_s))));
+            samples.extend(bout.into_iter().map(|sample| Sample { time_s: start_s + sample.time_s, ..sample }));
+        }
+        let (mut tracker, mut worst_deg, mut is_calibrated) = (Tracker::new(None), 0.0f64, false);
+        for (frame, truth_deg) in frames(samples).zip(truths) {
+            let estimate = tracker.step(&frame).unwrap();
+            is_calibrated = estimate.calibrated;
+            let miss_deg = estimate.angles[Angle::KneeFlexionR.index()].unwrap().degrees - truth_deg;
+            worst_deg = worst_deg.max(if is_calibrated { miss_deg.abs() } else { 0.0 });
+        }
+        if worst_deg > 20.0 || !is_calibrated {
+            faults.push(format!("{order:?} with {most_deg}°: {worst_deg:.0}° off, calibrated: {is_calibrated}"));
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -5,22 +5,22 @@
 
 use std::f64::consts::TAU;
 
-use kinefold_models::{Placement, Rotation};
+use kinefold_models::{Placement, Placements, Pose, Rotation};
 use nalgebra::{Matrix2, Vector2};
 
 use super::glimpses::{Glimpse, Glimpses};
+use super::knees::{self, KNEES};
 use super::posture::Thighs;
 
-type Flat = Vector2<f64>;
+pub type Flat = Vector2<f64>;
 
-const DIRECTIONS: usize = 72;
-/// The weights, as log-odds, of ample evidence: that a segment swings fore and aft, that it goes further or faster
-/// one way, and that a knee is a hinge.
+pub const DIRECTIONS: usize = 72;
+/// The weights, as log-odds, of ample evidence: that a segment swings fore and aft, and that it goes further or
+/// faster one way.
 const SWING: f64 = 25.0;
 const ASYMMETRY: f64 = 14.0;
-const HINGE: f64 = 120.0;
 /// This much movement gives half of that. More of the same repeats its errors, so the weight levels off.
-const HALF_S: f64 = 2.0;
+pub const HALF_S: f64 = 2.0;
 
 /// The front of a segment, anticlockwise from its sensor's level X.
 #[derive(Debug, Clone, Copy, Default)]
@@ -81,7 +81,7 @@ fn limit(vector: Flat, size: f64) -> Flat {
 }
 
 /// Rises from zero to one between two values.
-fn ramp(value: f64, from: f64, to: f64) -> f64 {
+pub fn ramp(value: f64, from: f64, to: f64) -> f64 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
@@ -123,8 +123,10 @@ impl Evidence {
                     partner.map_or(0.0, |thigh| if is_seated { TAU / 4.0 - thigh.tilt_rad } else { thigh.tilt_rad });
                 // The knee goes ahead of the ankle, unless the thigh is raised and the knee straightens.
                 let kick = ramp(thigh_rad, 0.7, 1.0) * ramp(own.tilt_rad, 0.7, 1.0);
+                // Under a raised thigh the foot may be anywhere: a stiff knee puts it forward to sit.
+                let bend = ramp(thigh_rad, 0.9, 0.5) * (1.0 - kick);
                 // A seated shank may have leaned either way, so a small change of lean says nothing.
-                far(if is_seated { 0.4 } else { 0.1 }, 0.7) * (3.0 * kick - 1.0) + quick(4.0) * 2.0
+                far(if is_seated { 0.4 } else { 0.1 }, 0.7) * (2.0 * kick - 1.5 * bend) + quick(4.0) * 2.0
             }
             _ => -far(0.3, 0.9) * 2.0,
         };
@@ -139,17 +141,16 @@ impl Evidence {
     }
 }
 
-/// Every sensor's facing. `seated` is given if the wearer sat in the calibration posture.
+/// Every sensor's facing. `pose` is the calibration posture, and `seated` is given if the wearer sat in it.
+/// A knee between two `bound` sensors may not bend backward.
 pub fn find(
     glimpses: &Glimpses,
     level_from_sensor: &[Option<Rotation>; Placement::COUNT],
+    (pose, bound): (&Pose, Placements),
     seated: Option<&Thighs>,
 ) -> [Facing; Placement::COUNT] {
     use Placement::*;
-    const KNEES: [(Placement, Placement); 2] = [(ThighL, ShankL), (ThighR, ShankR)];
     let mut evidence = [Evidence::default(); Placement::COUNT];
-    // The products of the thigh's and the shank's leans: both with themselves, and with each other.
-    let mut knees = [[Matrix2::<f64>::zeros(); 3]; 2];
     for row in &glimpses.rows {
         let levels: [_; Placement::COUNT] =
             std::array::from_fn(|at| Some(Level::of(row[at].as_ref()?, level_from_sensor[at].as_ref()?)));
@@ -162,12 +163,6 @@ pub fn find(
             };
             let partner = partner.and_then(|partner| levels[partner.index()].as_ref());
             evidence[placement.index()].add(placement, own, partner, seated.is_some(), glimpses.interval_s);
-        }
-        for (sums, (thigh, shank)) in knees.iter_mut().zip(KNEES) {
-            let Some((thigh, shank)) = levels[thigh.index()].zip(levels[shank.index()]) else { continue };
-            for (sum, (a, b)) in sums.iter_mut().zip([(thigh, thigh), (shank, shank), (thigh, shank)]) {
-                *sum += a.lean * b.lean.transpose() * glimpses.interval_s;
-            }
         }
     }
 
@@ -183,30 +178,13 @@ pub fn find(
         let behind = hip.unwrap_or_default() * ASYMMETRY / 2.0;
         weights[at] = fronts.map(|front| (evidence[at].log_odds(&front) - behind.dot(&front)).exp());
     }
-    for (sums, (thigh, shank)) in knees.iter().zip(KNEES).filter(|(sums, _)| sums[0].trace() > 0.0) {
-        [weights[thigh.index()], weights[shank.index()]] =
-            hinged(&fronts, sums, [&weights[thigh.index()], &weights[shank.index()]]);
+    for (knee, ends) in KNEES {
+        let [thigh, shank] = ends.map(Placement::index);
+        let up = |row: &[Option<Glimpse>], at: usize| Some(level_from_sensor[at]? * row[at]?.up);
+        let ups = glimpses.rows.iter().filter_map(|row| Some([up(row, thigh)?, up(row, shank)?]));
+        let bend_rad = ends.iter().all(|&end| bound.contains(end)).then(|| knee.degrees(pose).to_radians());
+        [weights[thigh], weights[shank]] =
+            knees::weigh(&fronts, [weights[thigh], weights[shank]], ups, glimpses.interval_s, bend_rad);
     }
     weights.map(|weights| Facing::of(&fronts, &weights))
-}
-
-/// The weights of a thigh's and a shank's fronts, given that both lean equally far along the knee's axis.
-fn hinged(
-    fronts: &[Flat; DIRECTIONS],
-    [thigh, shank, both]: &[Matrix2<f64>; 3],
-    alone: [&[f64; DIRECTIONS]; 2],
-) -> [[f64; DIRECTIONS]; 2] {
-    let scale = HINGE / (thigh.trace() + shank.trace() + HALF_S / 4.0);
-    let lefts = fronts.map(|front| Flat::new(-front.y, front.x));
-    let [own, others] = [thigh, shank].map(|squares| lefts.map(|left| left.dot(&(squares * left))));
-    let mut together = [[0.0; DIRECTIONS]; 2];
-    for (i, left) in lefts.iter().enumerate() {
-        let shared = both.tr_mul(left);
-        for (j, other) in lefts.iter().enumerate() {
-            let weight = alone[0][i] * alone[1][j] * (scale * (2.0 * shared.dot(other) - own[i] - others[j])).exp();
-            together[0][i] += weight;
-            together[1][j] += weight;
-        }
-    }
-    together
 }

@@ -5,6 +5,7 @@
 
 mod facing;
 mod glimpses;
+mod knees;
 mod posture;
 mod sides;
 mod wearing;
@@ -13,7 +14,7 @@ use kinefold_models::rotation::{about_z, between};
 use kinefold_models::{Angles, Calibration, Frame, Placement, Placements, Pose, Posture, Seat, Vector};
 
 use crate::Senses;
-use glimpses::Glimpses;
+use glimpses::{Glimpse, Glimpses};
 use posture::{Stillness, Thighs, Ups, pose_of};
 
 pub(crate) use wearing::Wearing;
@@ -62,7 +63,10 @@ impl Calibrator {
 
     /// Takes the next frame's senses and the time since the last, and returns whether the calibration changed.
     pub fn update(&mut self, step_s: Option<f64>, senses: &Senses) -> bool {
-        if self.glimpses.has_enough() && self.calibration.covers(senses.live()) {
+        if self.glimpses.has_enough()
+            && self.calibration.covers(senses.live())
+            && !self.is_belied(|at| Some(senses.get(at)?.up()))
+        {
             return false;
         }
         let step_s = step_s.unwrap_or(0.0);
@@ -80,6 +84,13 @@ impl Calibrator {
             self.solve();
         }
         changed
+    }
+
+    /// Whether a knee bends backward at these `ups`, which shows a front to be wrong however long it was believed.
+    fn is_belied(&self, ups: impl Fn(Placement) -> Option<Vector>) -> bool {
+        let up = |at: Placement| Some(self.calibration.seats[at.index()]?.segment_from_sensor * ups(at)?);
+        let mut ups = knees::KNEES.into_iter().filter_map(|(_, [thigh, shank])| Some([up(thigh)?, up(shank)?]));
+        ups.any(|ups| knees::backward(ups, 0.0) > 0.0)
     }
 
     /// The first posture that is held counts, unless another is clearly more upright.
@@ -101,13 +112,24 @@ impl Calibrator {
     }
 
     fn solve(&mut self) {
-        const SEATED_RAD: f64 = 1.0;
         self.thighs = Thighs::find(&self.glimpses);
+        self.seat(Placements::default());
+        // A shank's sensor on the other leg bends a knee backward too, and turning it round would hide that.
+        let belies = |row: &[Option<Glimpse>; _]| self.is_belied(|at| Some(row[at.index()]?.up));
+        if self.calibration.swapped.is_empty() && self.glimpses.rows.iter().any(belies) {
+            self.seat(self.calibration.held);
+        }
+    }
+
+    /// Finds the seats. A knee between two `bound` sensors may not bend backward.
+    fn seat(&mut self, bound: Placements) {
+        const SEATED_RAD: f64 = 1.0;
         let is_seated = self.thighs.lean_rad(&self.ups).is_some_and(|lean_rad| lean_rad > SEATED_RAD);
         let posture = if is_seated { Posture::Sitting } else { Posture::Standing };
         let level_from_sensor = self.ups.map(|up| up.map(|up| between(&up, &Vector::z())));
-        let facings = facing::find(&self.glimpses, &level_from_sensor, is_seated.then_some(&self.thighs));
         let (pose, held) = (pose_of(posture, &self.measured), self.calibration.held);
+        let facings =
+            facing::find(&self.glimpses, &level_from_sensor, (&pose, bound), is_seated.then_some(&self.thighs));
         // More movement refines a front that was settled, and does not take the calibration back.
         let oriented =
             if posture == self.calibration.posture { self.calibration.oriented } else { Placements::default() };
