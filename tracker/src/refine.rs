@@ -30,6 +30,22 @@ const SENSOR_SD_RAD: f64 = 0.025;
 /// For each joint, the rows of the matrix that turns its axes into the world's.
 type Axes = [[Vector; 3]; Segment::COUNT];
 
+/// One frame's prior and readings.
+struct Problem<'a> {
+    expected: &'a Pose,
+    sensors: &'a [Placement],
+    senses: &'a Senses,
+    seats: &'a Seats,
+}
+
+struct Fit {
+    pose: Pose,
+    /// The squared misses of the sensors and the joints, in standard deviations.
+    cost: f64,
+    is_settled: bool,
+    is_far: bool,
+}
+
 pub struct Refiner {
     pub doubt: Doubt,
     pub headings: Headings,
@@ -71,21 +87,35 @@ impl Refiner {
         let mut sensors = [Placement::Head; Placement::COUNT];
         sensors.iter_mut().zip(worn.iter()).for_each(|(slot, placement)| *slot = placement);
         let sensors = &sensors[..worn.len()];
-        let tilts = 2 * sensors.len();
+        let (problem, mut offsets) = (Problem { expected, sensors, senses, seats }, None);
 
-        let turns_of = |pose: &Pose| Segment::ALL.map(|segment| -pose.joint_turn_to(expected, segment));
-        // From a pose that is far from the truth, a few passes can land anywhere. The last frame's is a better start.
-        let start = self.far.take().filter(|_| step_s.is_some_and(|step_s| step_s <= SILENT_S));
-        let (mut pose, mut offsets) = (start.unwrap_or(*expected), None);
+        // From far off, a few passes can land anywhere, so the last pose is the better start. But it can hold on to a
+        // twisted solution, which only a fresh start shows up.
+        let last = self.far.take().filter(|_| step_s.is_some_and(|step_s| step_s <= SILENT_S));
+        let carried = last.map(|last| self.descend(&problem, Some(last), &mut offsets));
+        let mut best = self.descend(&problem, None, &mut offsets);
+        if let Some(carried) =
+            carried.filter(|carried| carried.is_settled && (!best.is_settled || carried.cost < best.cost))
+        {
+            best = self.descend(&problem, Some(carried.pose), &mut offsets);
+        }
+        self.far = best.is_far.then_some(best.pose);
+        best.pose
+    }
+
+    /// Iterates from `start`, or from the expected pose. The headings' `offsets` are learned once a frame.
+    fn descend(&mut self, problem: &Problem, start: Option<Pose>, offsets: &mut Option<Offsets>) -> Fit {
+        let turns_of = |pose: &Pose| Segment::ALL.map(|segment| -pose.joint_turn_to(problem.expected, segment));
+        let (mut pose, mut is_settled) = (start.unwrap_or(*problem.expected), false);
         let mut turns = start.as_ref().map_or([Vector::zeros(); Segment::COUNT], turns_of);
+        let tilts = 2 * problem.sensors.len();
         for pass in 0..MOST_PASSES {
-            let worst_tilt_rad = self.linearise(&pose, &turns, sensors, senses, seats);
+            let is_level = self.linearise(&pose, &turns, problem) < TILTED_RAD || pass > 0;
             self.rows.eliminate(0..tilts);
             self.used = tilts;
-            if offsets.is_none() && (worst_tilt_rad < TILTED_RAD || pass > 0) {
-                offsets = Some(self.headings.observe(sensors, &self.seen_headings(tilts)));
-            }
-            if let Some(offsets) = &offsets {
+            if is_level {
+                let offsets =
+                    offsets.get_or_insert_with(|| self.headings.observe(problem.sensors, &self.seen_headings(tilts)));
                 self.admit_headings(tilts, offsets);
             }
 
@@ -96,24 +126,19 @@ impl Refiner {
             let steps = Segment::ALL
                 .map(|segment| Vector::from_column_slice(&best[3 * segment.index()..][..3]) - turns[segment.index()]);
             pose = self.turned(&pose, &steps);
-            if offsets.is_some() && steps.iter().all(|step| step.norm_squared() < SETTLED_RAD.powi(2)) {
+            is_settled = is_level && steps.iter().all(|step| step.norm_squared() < SETTLED_RAD.powi(2));
+            if is_settled {
                 break;
             }
             turns = turns_of(&pose);
         }
-        self.far = turns.iter().any(|turn| turn.norm_squared() > FAR_RAD.powi(2)).then_some(pose);
-        pose
+        let cost = (0..self.used).map(|row| self.rows[row][self.count + FREEDOMS].powi(2)).sum();
+        Fit { pose, cost, is_settled, is_far: turns.iter().any(|turn| turn.norm_squared() > FAR_RAD.powi(2)) }
     }
 
     /// Fills the rows for a pose that is `turns` from the expected one, and returns the largest error of tilt.
-    fn linearise(
-        &mut self,
-        pose: &Pose,
-        turns: &[Vector; Segment::COUNT],
-        sensors: &[Placement],
-        senses: &Senses,
-        seats: &Seats,
-    ) -> f64 {
+    fn linearise(&mut self, pose: &Pose, turns: &[Vector; Segment::COUNT], problem: &Problem) -> f64 {
+        let &Problem { sensors, senses, seats, .. } = problem;
         self.axes = Segment::ALL.map(|segment| {
             let matrix = pose.world_from_joint(segment).to_rotation_matrix().into_inner();
             [0, 1, 2].map(|axis| matrix.row(axis).transpose())
