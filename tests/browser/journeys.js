@@ -194,6 +194,8 @@ async function review() {
   await clinic.goto(report);
   await clinic.getByRole("heading", { name: `Movement report: ${NAME}` }).waitFor();
   await clinic.getByRole("row", { name: /Knee flexion, right.*measured$/ }).first().waitFor();
+  const seconds = async (row) => Number.parseFloat(await clinic.getByRole("row", { name: row }).last().getByRole("cell").nth(1).textContent());
+  assert((await seconds(/^Rest [\d.]+\ss$/)) > 10, "standing between sets passed for exercise");
   await look(clinic, "report");
   await clinic.goBack();
   await follow("Patients");

@@ -1,6 +1,6 @@
 //! Counts the repetitions of every taught activity, from its progress along its course.
 
-use kinefold_models::{Activity, Estimate, MotionModel, Outputs, Pose, Repetition, TaughtRange};
+use kinefold_models::{Activity, ActivityModel, Estimate, MotionModel, Outputs, Pose, Repetition, TaughtRange};
 
 use crate::SILENT_S;
 use crate::course::{Course, Postures};
@@ -18,9 +18,12 @@ const ALIGNED: f32 = 0.9;
 
 /// A repetition that starts within this share of its length after the last has the turn between them too.
 const UNBROKEN: f64 = 0.35;
+/// A repetition has begun once its progress is beyond this.
+const STARTED: f32 = 0.3;
 
 struct Counted {
     course: Option<Course>,
+    is_mostly_moving: bool,
     waves: Waves,
     progress: f32,
     /// The postures at the low and the high of the wave under way.
@@ -43,7 +46,8 @@ impl Counter {
     pub fn new(model: &MotionModel) -> Self {
         let postures = Postures::new(model);
         let width = model.reading_width() + model.outputs.width();
-        let counted = |activity| Counted {
+        let counted = |activity: &ActivityModel| Counted {
+            is_mostly_moving: activity.nodes.iter().map(|node| node.prior * node.hold).sum::<f32>() < 0.5,
             course: Course::of(activity, &postures),
             waves: Waves::default(),
             progress: 0.0,
@@ -112,6 +116,12 @@ impl Counter {
 
     fn counted(&self, activity: usize) -> Option<&Counted> {
         self.activities.get(activity).filter(|own| own.course.is_some())
+    }
+
+    /// Whether the wearer is where the repetitions of an activity start, and the activity is mostly movement. To wait
+    /// there is to rest, even if its takes had such waits.
+    pub fn is_between_repetitions(&self, activity: usize) -> bool {
+        self.counted(activity).is_some_and(|own| own.is_mostly_moving && own.progress < STARTED)
     }
 
     pub fn count(&self, activity: usize) -> Option<u32> {

@@ -131,7 +131,10 @@ impl Tracker {
             model_errors_rad(recogniser, &mut self.errors_rad);
             label = recogniser.activity();
         }
-        if self.senses.still_s() >= REST_S && !self.recogniser.as_ref().is_some_and(Recogniser::is_in_hold) {
+        let is_waiting = |counter: &Counter| matches!(label.0, Activity::Taught(activity) if counter.is_between_repetitions(activity));
+        let is_holding = self.recogniser.as_ref().is_some_and(Recogniser::is_in_hold)
+            && !self.counter.as_ref().is_some_and(is_waiting);
+        if self.senses.still_s() >= REST_S && !is_holding {
             label = (Activity::Rest, 1.0);
         }
         (self.estimate.activity, self.estimate.confidence) = label;
