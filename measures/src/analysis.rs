@@ -11,7 +11,7 @@ use crate::instant::{Instant, sensed_limbs};
 use crate::ranges::Ranges;
 use crate::repetitions::{self, Repetition, RepetitionLog};
 use crate::rises::Rises;
-use crate::timeline::{State, Timeline};
+use crate::timeline::Timeline;
 use crate::trace::{Block, Trace};
 use crate::tremor::Tremor;
 
@@ -103,7 +103,8 @@ impl Analysis {
         }
         for (index, (activity, taught)) in self.activities.iter().zip(&model.taught_ranges).enumerate() {
             let own: Vec<&Repetition> = self.repetitions.iter().filter(|own| own.activity == index).collect();
-            if self.timeline.of(State::Doing(Activity::Taught(index))).next().is_none() {
+            // A flicker of the label is no attempt at the exercise, so it must not read as none done.
+            if own.is_empty() && self.timeline.bouts(Activity::Taught(index)).is_empty() {
                 continue;
             } else if taught.is_none() {
                 self.left_out.push(format!("Repetitions of {activity}: it was taught as a posture that is held."));

@@ -1,5 +1,6 @@
 //! The page's account of change across sessions.
 
+use kinefold_models::Activity;
 use kinefold_plots::{Line, Page, lines};
 
 use super::words::{DAY_AND_TIME, activity_words, duration, quantity, shown, sided, started, words};
@@ -20,21 +21,28 @@ pub(super) fn write(page: &mut Page, sessions: &[Analysis]) {
     page.text(
         "Change is along the straight line through all the sessions, with its 99 % interval. It counts as change only \
          if that interval leaves out zero, and needs three sessions. Figures on different bases are never joined. \
-         Bands are the larger of a figure's own uncertainty and its scatter from day to day.",
+         Bands are the larger of a figure's own uncertainty and its scatter from day to day. The angles of joints that \
+         hardly move, and the details of inferred ones, are only in measures.csv.",
     );
     let key = |series: &Series| (series.first().activity.clone(), series.first().measure.clone());
     let mut drawn: Vec<(String, String)> = Vec::new();
     for own in
         widest_joints(&all).into_iter().chain(all.iter().filter(|own| DRAWN.contains(&own.first().measure.as_str())))
     {
-        if !drawn.contains(&key(own)) {
+        if is_listed(own, &all) && !drawn.contains(&key(own)) {
             drawn.push(key(own));
         }
     }
     for chart in drawn.iter().take(MOST_CHARTS) {
         let own: Vec<&Series> = all.iter().filter(|own| key(own) == *chart).collect();
         let caption = format!("{}: {}", activity_words(&chart.0), words(&chart.1).to_lowercase());
-        page.figure(&caption, lines(&own.iter().map(|own| line(own)).collect::<Vec<_>>(), axis, own[0].first().unit));
+        let unit = match own[0].first().unit {
+            "deg" => "Degrees",
+            "count" => "Number",
+            "s" => "Seconds",
+            unit => unit,
+        };
+        page.figure(&caption, lines(&own.iter().map(|own| line(own)).collect::<Vec<_>>(), axis, unit));
     }
 
     let mut activities: Vec<&str> = Vec::new();
@@ -91,11 +99,17 @@ fn is_listed(series: &Series, all: &[Series]) -> bool {
             && joint(other.first()) == joint(own)
             && highest(other) >= LEAST_RANGE_DEG
     };
-    own.angle().is_none() || all.iter().any(moves)
+    // Neither is one movement, so nothing but its length can be compared from day to day.
+    if [Activity::Rest, Activity::Unknown].iter().any(|label| own.activity == label.label(&[])) {
+        return own.measure == "duration";
+    }
+    let is_measured = matches!(own.basis, Basis::Angles(grade) if grade.is_measured);
+    own.angle().is_none() || ((is_measured || is_main_range(own)) && all.iter().any(moves))
 }
 
 fn line(series: &Series) -> Line {
-    let scatter = series.trend().map_or(0.0, |trend| trend.scatter);
+    // A count is exact.
+    let scatter = series.trend().filter(|_| series.first().unit != "count").map_or(0.0, |trend| trend.scatter);
     let point =
         |&(at, figure): &(f64, &Figure)| [at, figure.value, 2.0 * scatter.max(figure.uncertainty.unwrap_or(0.0))];
     let side = series.first().side.map_or(String::new(), |side| format!("{}, ", side.word()));
