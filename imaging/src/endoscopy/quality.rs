@@ -90,9 +90,13 @@ impl Quality {
 fn severities(frames: &[Description]) -> Vec<[f32; 3]> {
     let measures: Vec<[f32; 3]> =
         frames.iter().map(|frame| [frame.sharpness(), frame.contrast, frame.detail()]).collect();
-    let mut good =
-        [0, 1, 2].map(|which| quantile(&measures.iter().map(|frame| frame[which]).collect::<Vec<_>>(), GOOD));
-    good[1] = good[1].max(LEAST_GOOD_CONTRAST);
+    let high = |which: usize, least_detail: f32| {
+        let counted = measures.iter().filter(|[.., detail]| *detail >= least_detail);
+        quantile(&counted.map(|frame| frame[which]).collect::<Vec<_>>(), GOOD)
+    };
+    let detail = high(2, 0.0);
+    // A blank frame holds only noise, whose flat spectrum would set the standard of sharpness.
+    let good = [high(0, detail / LOSSES[2]), high(1, 0.0).max(LEAST_GOOD_CONTRAST), detail];
     let severity = |(frame, measures): (&Description, &[f32; 3])| {
         let [soft, flat, bare] =
             [0, 1, 2].map(|which| (good[which] / measures[which].max(1e-9)).ln() / LOSSES[which].ln());

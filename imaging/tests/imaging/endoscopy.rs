@@ -102,6 +102,9 @@ fn a_clean_video_is_kept_whole_and_a_spoilt_one_is_not() {
         review(&vec![frames[0].clone(); 12]).unwrap().summary(),
         "0 of 12 frames are uninformative; 1 scene and 1 segment."
     );
+    let black = frames[0].clone().map(|channel| channel.map(|_| 0.0));
+    let late_start = review(&[vec![black; 60], frames.clone()].concat()).unwrap();
+    assert_eq!(late_start.summary(), "60 of 100 frames are uninformative; 1 scene and 1 segment.");
     let red_out =
         review(&(0..20).map(|at| spoilt(&spoilt(&frames[at], 1, 0), 1, at as u64)).collect::<Vec<_>>()).unwrap();
     assert_eq!(red_out.summary(), "20 of 20 frames are uninformative; 0 scenes and 1 segment.");
