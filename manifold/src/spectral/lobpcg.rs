@@ -13,6 +13,10 @@ use crate::{Error, Result};
 
 /// A direction with less than this share of its squared length outside the others is rounding error.
 const DEPENDENT: f64 = 1e-11;
+/// A vector this far within the tolerance gets no more steps, which would be rounding error and spoil the others.
+const SETTLED: f64 = 0.01;
+/// A vector whose squared length is further than this from one was made from steps whose products have drifted.
+const DRIFTED: f64 = 1e-6;
 
 pub(super) trait Operator {
     fn apply(&self, vectors: &[Row], images: &mut [Row]);
@@ -53,7 +57,7 @@ impl Lobpcg {
         for at in 0..solver.vectors.len() {
             solver.project(operator, at, solver.vectors.len());
         }
-        solver.rotate(1)?;
+        solver.rotate(1, 0.0)?;
         solver.correct(operator);
         Ok(solver)
     }
@@ -74,7 +78,7 @@ impl Lobpcg {
             for at in 2 * panels..3 * panels {
                 self.project(operator, at, at + 1);
             }
-            self.rotate(3)?;
+            self.rotate(3, SETTLED * tolerance)?;
             self.correct(operator);
         }
         Ok(false)
@@ -120,13 +124,19 @@ impl Lobpcg {
         }
     }
 
-    /// The Rayleigh-Ritz step over the first `parts` of vectors, steps and corrections.
-    fn rotate(&mut self, parts: usize) -> Result<()> {
+    /// The Rayleigh-Ritz step over the first `parts` of vectors, steps and corrections. A vector whose error is under
+    /// `settled` brings only itself.
+    fn rotate(&mut self, parts: usize, settled: f64) -> Result<()> {
         let (panels, width) = (self.vectors.len(), self.vectors.len() * WIDTH);
         let size = parts * width;
         let (energies, gram) = (self.energies.submatrix(0, 0, size, size), self.overlaps.submatrix(0, 0, size, size));
+        let has_drifted = (0..width).any(|at| (gram[(at, at)] - 1.0).abs() > DRIFTED);
+        let is_used = |at: usize| {
+            let is_stale = at >= width && (self.errors[at % width] < settled || (has_drifted && at < 2 * width));
+            gram[(at, at)] > 1e-200 && !is_stale
+        };
         let scales: Vec<f64> =
-            (0..size).map(|at| if gram[(at, at)] > 1e-200 { gram[(at, at)].sqrt().recip() } else { 0.0 }).collect();
+            (0..size).map(|at| if is_used(at) { gram[(at, at)].sqrt().recip() } else { 0.0 }).collect();
         let (lengths, axes) = eigen(Mat::from_fn(size, size, |a, b| gram[(a, b)] * scales[a] * scales[b]).as_ref())?;
         let lost = lengths.iter().take_while(|&&length| length.is_nan() || length < DEPENDENT).count();
         if size - lost < width {

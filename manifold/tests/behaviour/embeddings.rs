@@ -50,6 +50,17 @@ fn scaling_and_pca_keep_the_distances_of_flat_points_and_invent_no_direction() {
 }
 
 #[test]
+fn many_components_are_found_where_a_few_tower_over_noise() {
+    for (seed, strength) in (0..12).zip([3.0, 30.0, 300.0].into_iter().cycle()) {
+        let (smooth, noise) = (lifted(&cloud(300, 2, seed), 600), cloud(300, 600, seed + 50));
+        let values = smooth.as_slice().iter().zip(noise.as_slice()).map(|(smooth, noise)| strength * smooth + noise);
+        let scores = Pca::fit(&Points::new(600, values.collect()).unwrap(), 30).unwrap().1.coordinates;
+        let columns: Vec<_> = (0..30).map(|at| column(&scores, at)).collect();
+        assert!((1..30).all(|at| (0..at).all(|other| correlation(&columns[at], &columns[other]) < 1e-3)), "{seed}");
+    }
+}
+
+#[test]
 fn new_points_land_where_they_belong_and_come_back() {
     let (unit, fresh) = (cloud(900, 2, 8), each(&cloud(200, 2, 9), |p| [0.1 + 0.8 * p[0], 0.1 + 0.8 * p[1]]));
     for method in [Method::Laplacian, Method::Isomap, Method::Cem] {
