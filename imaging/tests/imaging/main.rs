@@ -3,6 +3,7 @@
 
 mod dicom;
 mod endoscopy;
+mod gate;
 mod generated;
 mod input;
 mod register;
