@@ -1,6 +1,7 @@
 //! The `kinefold` command: arguments and wiring, a file for each subcommand.
 
 mod clinic;
+mod completions;
 mod convert;
 mod demo;
 mod embed;
@@ -22,7 +23,7 @@ use clap::Parser;
 
 /// Full-body pose, joint angles and activity from a few worn inertial sensors. Not a certified medical device.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = "Example:\n  kinefold demo")]
 enum Command {
     Demo(demo::Arguments),
     Train(train::Arguments),
@@ -35,6 +36,7 @@ enum Command {
     Sensors(sensors::Arguments),
     Imaging(imaging::Arguments),
     Embed(embed::Arguments),
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Embed(arguments) => embed::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Home(arguments) => home::run(arguments),

@@ -17,10 +17,7 @@ use crate::files::refuse_overwriting;
 
 /// Find sensors, assign them to limbs, and read them
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  kinefold sensors scan
-  kinefold sensors assign --layout knee-and-gait --output kit.csv
-  kinefold sensors read --kit kit.csv --seconds 10 --output sensors.csv")]
+#[command(after_help = "Example:\n  kinefold sensors scan")]
 pub struct Arguments {
     #[command(subcommand)]
     job: Job,
@@ -29,10 +26,13 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Job {
     /// List the sensors that are plugged in or nearby, as DEVICE:ADDRESS
+    #[command(after_help = "Examples:\n  kinefold sensors scan\n  kinefold sensors scan /dev/ttyUSB0 bluetooth")]
     Scan(Places),
     /// Say where each sensor is worn by shaking it, and save the kit
+    #[command(after_help = "Example:\n  kinefold sensors assign --layout knee-and-gait --output kit.csv")]
     Assign(Assign),
     /// Save what the sensors read as a sensor table
+    #[command(after_help = "Example:\n  kinefold sensors read --kit kit.csv --seconds 10 --output sensors.csv")]
     Read(Read),
 }
 
