@@ -25,6 +25,11 @@ impl Error {
         kinefold_recordings::Error::Content { path: path.into(), line: None, problem: problem.into() }.into()
     }
 
+    /// Blames a line of a table.
+    pub(crate) fn on_line(path: &Path, line: usize, problem: impl Into<String>) -> Self {
+        kinefold_recordings::Error::Content { path: path.into(), line: Some(line), problem: problem.into() }.into()
+    }
+
     pub(crate) fn read(path: &Path, cause: std::io::Error) -> Self {
         kinefold_recordings::Error::Read { path: path.into(), cause }.into()
     }

@@ -4,6 +4,7 @@
 //! a [`Grid`] that places it in the patient, and lays them out with the manifold engine. It reports its steps to a
 //! [`Progress`], draws with [`picture`], and hands back [`Outputs`], which are written together or not at all.
 
+mod collection;
 pub mod endoscopy;
 mod error;
 mod filter;
@@ -16,6 +17,7 @@ pub mod picture;
 pub mod register;
 mod resample;
 mod scan;
+pub mod slices;
 pub mod statistics;
 
 pub use error::{Error, Result};

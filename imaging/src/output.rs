@@ -52,6 +52,11 @@ impl Outputs {
     }
 }
 
+/// The names of an embedding's columns in a table.
+pub(crate) fn coordinate_names(dims: usize) -> impl Iterator<Item = String> {
+    (1..=dims).map(|dim| format!("y{dim}"))
+}
+
 /// An image as the bytes of a `.nii.gz` file.
 pub fn nifti(image: &Image) -> Result<Vec<u8>> {
     let mut writer = NiftiWriter::new(&image.grid, 1, fits_bytes(&image.values))?;

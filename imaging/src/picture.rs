@@ -1,6 +1,6 @@
 //! Images as pictures for a report. A volume shows its middle slice, and pixels come out square.
 
-use kinefold_plots::Picture;
+use kinefold_plots::{Chart, Colouring, Picture, scatter};
 
 use crate::statistics::{extremes, quantile};
 use crate::{Grid, Image};
@@ -62,4 +62,10 @@ pub fn overlay(first: &Image, second: &Image) -> Picture {
         slice.map(|value| window.level(value))
     });
     windowed(&[first.clone(), second, first], Window { black: 0.0, white: 1.0 })
+}
+
+/// The first two coordinates of an embedding.
+pub(crate) fn plane<'a>(rows: impl Iterator<Item = &'a [f32]>, colouring: Colouring) -> Chart {
+    let points: Vec<[f64; 2]> = rows.map(|row| [row[0].into(), row[1].into()]).collect();
+    scatter(&points, colouring, "First coordinate", "Second coordinate")
 }

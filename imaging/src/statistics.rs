@@ -34,3 +34,26 @@ pub fn standardised(values: &[f32]) -> Vec<f32> {
 pub fn correlation(a: &[f32], b: &[f32]) -> f32 {
     mean(&standardised(a).iter().zip(standardised(b)).map(|(a, b)| a * b).collect::<Vec<_>>())
 }
+
+/// Spearman's correlation of two rows of one length, with ties ranked in their order.
+pub fn rank_correlation(a: &[f32], b: &[f32]) -> f32 {
+    let ranks = |values: &[f32]| {
+        let (mut order, mut ranks): (Vec<usize>, _) = ((0..values.len()).collect(), vec![0.0; values.len()]);
+        order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        order.into_iter().enumerate().for_each(|(rank, at)| ranks[at] = rank as f32);
+        ranks
+    };
+    correlation(&ranks(a), &ranks(b))
+}
+
+/// A [`quantile`] of the values above the mean, which in a scan are tissue however much background there is.
+pub(crate) fn bright_level(values: &[f32], share: f64) -> f32 {
+    let mean = mean(values);
+    quantile(&values.iter().copied().filter(|&value| value >= mean).collect::<Vec<_>>(), share)
+}
+
+/// Up to `most` of some items, evenly spread.
+pub(crate) fn evenly<T: Copy>(items: Vec<T>, most: usize) -> Vec<T> {
+    let count = items.len().min(most);
+    (0..count).map(|at| items[(2 * at + 1) * items.len() / (2 * count)]).collect()
+}

@@ -121,10 +121,10 @@ fn find_file(folder: &Path, typed: &str) -> Option<PathBuf> {
 
 /// Names that differ only in letter case or spacing are one name, spelled as it first was.
 #[derive(Default)]
-struct Spellings(HashMap<String, String>);
+pub(crate) struct Spellings(HashMap<String, String>);
 
 impl Spellings {
-    fn first(&mut self, typed: &str) -> String {
+    pub fn first(&mut self, typed: &str) -> String {
         let spaced = typed.split_whitespace().collect::<Vec<_>>().join(" ");
         self.0.entry(spaced.to_lowercase()).or_insert(spaced).clone()
     }

@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail};
 use kinefold_manifold::Fitted;
-use kinefold_models::{ModelFileError, seal, unseal};
-use kinefold_recordings::read_whole;
+use kinefold_recordings::Sealed;
 use serde::{Deserialize, Serialize};
 
-const MAGIC: &[u8; 8] = b"\x89KFE\r\n\x1a\n";
-const VERSION: u32 = 1;
-const MOST_MIB: u64 = 4096;
-const REMEDY: &str = "give a file that `kinefold embed --save` wrote";
+const FILE: Sealed = Sealed {
+    magic: b"\x89KFE\r\n\x1a\n",
+    version: 1,
+    most_mib: 4096,
+    name: "a saved embedding",
+    remedy: "give a file that `kinefold embed --save` wrote",
+};
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
@@ -24,20 +26,12 @@ pub struct Saved {
 
 impl Saved {
     pub fn read(path: &Path) -> Result<Self> {
-        unseal(MAGIC, VERSION, &read_whole(path, MOST_MIB, REMEDY)?).map_err(|problem| match problem {
-            ModelFileError::Foreign => anyhow!("{}: this is not a saved embedding; {REMEDY}", path.display()),
-            ModelFileError::Version(_) => anyhow!("{}: a later kinefold saved it; update kinefold", path.display()),
-            ModelFileError::Damaged => anyhow!("{}: it is cut short or damaged; copy or save it again", path.display()),
-        })
+        Ok(FILE.read(path, |_| true)?)
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let bytes = seal(MAGIC, VERSION, self)?;
-        ensure!(
-            bytes.len() as u64 <= MOST_MIB << 20,
-            "a saved embedding is under {MOST_MIB} MiB; fit a sample of the rows"
-        );
-        Ok(bytes)
+        let limit = || format!("a saved embedding is under {} MiB; fit a sample of the rows", FILE.most_mib);
+        FILE.to_bytes(self).with_context(limit)
     }
 
     /// Refuses columns that are named, but not as the fitted ones were.

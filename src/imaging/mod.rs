@@ -3,6 +3,7 @@
 mod endoscopy;
 mod gate;
 mod register;
+mod slices;
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -24,6 +25,7 @@ enum Mode {
     Endoscopy(endoscopy::Arguments),
     Gate(gate::Arguments),
     Register(register::Arguments),
+    Slices(slices::Arguments),
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -31,6 +33,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Mode::Endoscopy(arguments) => endoscopy::run(arguments),
         Mode::Gate(arguments) => gate::run(arguments),
         Mode::Register(arguments) => register::run(arguments),
+        Mode::Slices(arguments) => slices::run(arguments),
     }
 }
 

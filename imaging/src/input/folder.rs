@@ -48,6 +48,11 @@ pub(super) fn contents(folder: &Path) -> Result<Contents> {
     Ok(if series.is_empty() { Contents::Images(images) } else { Contents::Series(series) })
 }
 
+/// Whether a folder is read as one DICOM series.
+pub(crate) fn is_series(folder: &Path) -> bool {
+    matches!(contents(folder), Ok(Contents::Series(_)))
+}
+
 /// Refuses a file whose size is not that of the first.
 pub(super) fn check_size(file: &Path, grid: &Grid, first_file: &Path, first: &Grid) -> Result<()> {
     if grid.size == first.size {

@@ -7,6 +7,7 @@ mod gate;
 mod generated;
 mod input;
 mod register;
+mod slices;
 
 use std::path::{Path, PathBuf};
 
@@ -39,6 +40,10 @@ impl Folder {
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
         std::fs::write(self.path().join(name), bytes).unwrap();
         self.path().join(name)
+    }
+
+    fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
     }
 }
 

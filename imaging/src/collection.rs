@@ -1,0 +1,37 @@
+//! Many scans, and the names by which tables know them.
+
+use std::path::{Path, PathBuf};
+
+use crate::input::image_files;
+use crate::{Error, Result};
+
+/// The images directly in a folder or, if there are none, its folders that hold images; in natural order. A folder
+/// of a mode's results is passed over.
+pub(crate) fn members(folder: &Path) -> Result<Vec<PathBuf>> {
+    image_files(folder).or_else(|refusal| {
+        let entries = folder.read_dir().map_err(|cause| Error::read(folder, cause))?;
+        let holds_scans = |path: &PathBuf| {
+            !file_name(path).starts_with('.') && !path.join("report.html").exists() && image_files(path).is_ok()
+        };
+        let mut inner: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).filter(holds_scans).collect();
+        alphanumeric_sort::sort_path_slice(&mut inner);
+        if inner.is_empty() { Err(refusal) } else { Ok(inner) }
+    })
+}
+
+/// The last part of a path.
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}
+
+/// The same without a file's extension.
+pub(crate) fn stem(path: &Path) -> String {
+    let name = file_name(path);
+    let dots = if path.is_dir() { 0 } else { 1 + usize::from(name.to_lowercase().ends_with(".nii.gz")) };
+    name.rsplitn(dots + 1, '.').last().unwrap_or(&name).into()
+}
+
+/// What a table's cell is compared by: the last part of a path from any system, in lower case.
+pub(crate) fn key(cell: &str) -> String {
+    cell.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(cell).to_lowercase()
+}
