@@ -10,6 +10,9 @@ use crate::{Error, Result};
 
 const TOLERANCE: f64 = 1e-5;
 const MOST_STEPS: usize = 500;
+/// Where the operator's rank is barely that of the search space, rounding in the carried steps can stall the solver
+/// for good. Starting afresh from its vectors clears that.
+const STEPS_A_START: usize = 100;
 
 /// The negative of an operator, whose smallest eigenvalues are the wanted ones.
 struct Negated<F> {
@@ -43,8 +46,13 @@ pub(crate) fn largest_eigenpairs(
     let mut operator = Negated { apply, rounding };
     if size > 12 * WIDTH * panels {
         let mut solver = Lobpcg::new(&mut operator, panel::random(size, panels))?;
-        if !solver.refine(&mut operator, count, TOLERANCE, MOST_STEPS)? {
-            return Err(Error::Eigenproblem(format!("the residual was too large after {MOST_STEPS} steps")));
+        let mut steps = 0;
+        while !solver.refine(&mut operator, count, TOLERANCE, STEPS_A_START)? {
+            steps += STEPS_A_START;
+            if steps >= MOST_STEPS {
+                return Err(Error::Eigenproblem(format!("the residual was too large after {MOST_STEPS} steps")));
+            }
+            solver = Lobpcg::new(&mut operator, solver.vectors)?;
         }
         let vector = |at: usize| solver.vectors[at / WIDTH].iter().map(|row| row.0[at % WIDTH]).collect();
         let values = solver.values[..count].iter().map(|value| -value).collect();
