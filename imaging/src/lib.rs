@@ -14,6 +14,7 @@ mod image;
 pub mod input;
 pub mod output;
 pub mod picture;
+pub mod population;
 pub mod register;
 mod resample;
 mod scan;

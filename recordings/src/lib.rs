@@ -6,6 +6,7 @@
 
 mod atomic;
 mod cells;
+mod clinical;
 mod error;
 mod exports;
 mod format;
@@ -32,6 +33,7 @@ mod xml;
 
 pub use atomic::{AtomicFile, write_atomically};
 pub use cells::RowWriter;
+pub use clinical::{Clinical, ClinicalColumns, Subject, read_clinical};
 pub use error::{Error, Result};
 pub use exports::open_export;
 pub use format::Format;

@@ -2,6 +2,7 @@
 
 mod endoscopy;
 mod gate;
+mod population;
 mod register;
 mod slices;
 
@@ -24,6 +25,7 @@ pub struct Arguments {
 enum Mode {
     Endoscopy(endoscopy::Arguments),
     Gate(gate::Arguments),
+    Population(population::Arguments),
     Register(register::Arguments),
     Slices(slices::Arguments),
 }
@@ -32,6 +34,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     match arguments.mode {
         Mode::Endoscopy(arguments) => endoscopy::run(arguments),
         Mode::Gate(arguments) => gate::run(arguments),
+        Mode::Population(arguments) => population::run(arguments),
         Mode::Register(arguments) => register::run(arguments),
         Mode::Slices(arguments) => slices::run(arguments),
     }

@@ -78,3 +78,25 @@ fn video_without_ffmpeg_says_what_to_install() {
     let message = String::from_utf8(command.output().unwrap().stderr).unwrap();
     assert!(message.contains("a.mp4") && message.contains("install ffmpeg"), "{message}");
 }
+
+#[test]
+fn a_folder_of_scans_is_labelled_and_laid_out() {
+    let (lab, mut table) = (Lab::new(), "file,region,age\n".to_owned());
+    std::fs::create_dir(lab.path("scans")).unwrap();
+    for at in 0..20_u8 {
+        let ring = 3.0 + 0.4 * f32::from(at)..16.0;
+        let value = |x: f32, y: f32, _| 99.0 * f32::from(ring.contains(&(x - 20.0).hypot(y - 20.0)));
+        write(&lab, &format!("scans/{at}.nii.gz"), [40, 40, 1], value);
+        table += &format!("{at}.nii.gz,{},{}\n", if at < 10 { "thick" } else { "thin" }, 60 + at);
+    }
+    lab.write("table.csv", table);
+    assert!(lab.run("imaging slices train scans --labels table.csv --output out").starts_with("Learnt 2 regions"));
+    lab.run("imaging slices classify scans/18.nii.gz scans/1.nii.gz --model out/model.kfs --output new");
+    assert_eq!(Table(lab.text("new/slices.csv")).column("region"), ["thin", "thick"]);
+
+    lab.run("imaging population scans --table table.csv --predict Age --output atlas");
+    let models = Table(lab.text("atlas/models.csv"));
+    assert!(models.0.starts_with("outcome,predictors,r2,cv_r2,") && models.numbers("cv_r2")[0] > 0.9, "{}", models.0);
+    assert_eq!(models.column("predictors"), ["manifold", "pca"]);
+    lab.refuses("imaging population scans --table table.csv --predict Age --output scans", &["scans", "is an input"]);
+}

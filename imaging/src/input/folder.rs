@@ -54,7 +54,7 @@ pub(crate) fn is_series(folder: &Path) -> bool {
 }
 
 /// Refuses a file whose size is not that of the first.
-pub(super) fn check_size(file: &Path, grid: &Grid, first_file: &Path, first: &Grid) -> Result<()> {
+pub(crate) fn check_size(file: &Path, grid: &Grid, first_file: &Path, first: &Grid) -> Result<()> {
     if grid.size == first.size {
         return Ok(());
     }

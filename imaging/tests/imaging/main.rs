@@ -6,6 +6,7 @@ mod endoscopy;
 mod gate;
 mod generated;
 mod input;
+mod population;
 mod register;
 mod slices;
 
