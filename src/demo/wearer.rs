@@ -8,6 +8,8 @@ use kinefold_trainer::{generated, virtual_samples};
 use tokio::sync::watch;
 
 pub const ACTIVITIES: [&str; 3] = ["knee_bends", "sit_to_stand", "walking"];
+/// What the calibration asks for: a bow and a few steps.
+const EASY_MOVEMENTS: [(Option<&str>, f64); 2] = [(Some("picking_up"), 3.0), (Some("walking"), 3.0)];
 const SEED: u64 = 11;
 const RATE_HZ: f64 = 50.0;
 
@@ -41,15 +43,13 @@ impl Patient {
 
     /// A whole session: the calibration, the exercises and a walk.
     pub fn visit(&self) -> Vec<Sample> {
-        let bouts = [
-            (None, 4.0),
-            (Some("picking_up"), 3.0),
-            (Some("knee_bends"), 15.0),
-            (Some("sit_to_stand"), 23.0),
-            (Some("walking"), 12.0),
-        ];
+        let exercises = [(Some("knee_bends"), 15.0), (Some("sit_to_stand"), 23.0), (Some("walking"), 12.0)];
+        self.bouts(&[&[(None, 4.0)][..], &EASY_MOVEMENTS, &exercises].concat())
+    }
+
+    fn bouts(&self, bouts: &[(Option<&str>, f64)]) -> Vec<Sample> {
         let mut all: Vec<Sample> = Vec::new();
-        for (activity, duration_s) in bouts {
+        for &(activity, duration_s) in bouts {
             let start_s = all.last().map_or(0.0, |last| last.time_s + 1.0 / RATE_HZ);
             all.extend(
                 self.samples(activity, duration_s)
@@ -71,7 +71,7 @@ pub fn emulate(steps: watch::Receiver<Step>) -> Vec<Source> {
             let step = steps.borrow().clone();
             let samples = match &step {
                 Step::Start | Step::Pain | Step::Summary { .. } => return,
-                Step::Move { .. } => patient.samples(Some("picking_up"), 3.0),
+                Step::Move { .. } => patient.bouts(&EASY_MOVEMENTS),
                 Step::Exercise { exercise, .. } => patient.samples(Some(&exercise.activity), 3.0),
                 Step::Free { .. } => patient.samples(Some("walking"), 10.0),
                 _ => patient.samples(None, 1.0),

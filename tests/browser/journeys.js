@@ -49,8 +49,10 @@ async function calibrate() {
   await sees("Now move a little");
   for (let bows = 0; await home.getByRole("heading", { name: "Now move a little" }).isVisible(); bows++) {
     assert(bows < 5, "the calibration never ends");
-    wearer("do picking_up 3");
-    await home.waitForTimeout(3600);
+    for (const movement of ["picking_up", "walking"]) {
+      wearer(`do ${movement} 3`);
+      await home.waitForTimeout(4200);
+    }
   }
 }
 

@@ -1,9 +1,9 @@
-// Uses the demo's live page in Chromium. Usage: node live.js URL [SCREENSHOT.png]
+// Uses the demo's live page in Chromium. Usage: node live.js URL [DOCS_FOLDER], which retakes the manual's pictures.
 
 import assert from "node:assert/strict";
 import { launch, watched } from "./browser.js";
 
-const [url, screenshot] = process.argv.slice(2);
+const [url, docs] = process.argv.slice(2);
 const browser = await launch();
 
 /** How many of the body's pixels have the measured colour, and how high they are on average. */
@@ -42,10 +42,10 @@ try {
     await page.waitForTimeout(100);
   }
 
-  if (screenshot) {
+  if (docs) {
     await page.locator("#activity", { hasText: "Walking" }).waitFor();
     await page.waitForTimeout(4000);
-    await page.screenshot({ path: screenshot });
+    await page.screenshot({ path: `${docs}/screenshot.png` });
   }
 
   const trace = page.locator(".trace").first();
@@ -80,12 +80,24 @@ try {
   await clinic.getByRole("row", { name: /patient B.*16 days ago/ }).waitFor();
   await clinic.getByRole("link", { name: "Simulated patient A" }).click();
   await clinic.getByRole("link", { name: "Replay" }).nth(8).waitFor();
+  if (docs) await clinic.screenshot({ path: `${docs}/guides/clinician.png` });
   await clinic.goto(await clinic.getByRole("link", { name: "Progress report" }).evaluate((link) => link.href));
   await clinic.getByRole("row", { name: /Knee flexion range, right.*rose/ }).first().waitFor();
   assert.equal(await clinic.getByRole("row", { name: /Knee flexion range, left.*(rose|fell)/ }).count(), 0);
   const home = await watched(browser, homeUrl, faults);
   await home.goto(homeUrl);
   await home.getByText("Knee bends, right side: 1 set of 5").first().waitFor();
+  if (docs) {
+    await home.setViewportSize({ width: 1280, height: 720 });
+    await home.waitForTimeout(1000);
+    await home.getByRole("button", { name: "Start today's exercises" }).click();
+    await home.getByRole("heading", { name: "Put on your sensors" }).waitFor();
+    await home.waitForTimeout(1000);
+    await home.getByRole("button", { name: "They are on" }).click();
+    await home.getByRole("heading", { name: "Knee bends" }).waitFor();
+    await home.waitForTimeout(8000);
+    await home.screenshot({ path: `${docs}/guides/patient.png` });
+  }
 
   assert.deepEqual(faults, []);
 } finally {
