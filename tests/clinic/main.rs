@@ -6,5 +6,6 @@ mod access;
 mod link;
 mod records;
 mod rig;
+mod stored;
 #[cfg(target_os = "linux")]
 mod wearer;
