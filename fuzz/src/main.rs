@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use kinefold_measures::{Analysis, Report};
 use kinefold_models::{MotionModel, Reading, Rotation, Sample, Vector};
 use kinefold_recordings::{
-    Import, MatrixOptions, open_samples, read_kit, read_matrix, read_motion, read_npy, read_study,
+    Import, MatrixOptions, open_samples, read_kit, read_matrix, read_motion, read_npy, read_slice_labels, read_study,
 };
 use kinefold_sensors::devices::{self, Decoded};
 use kinefold_sensors::frames;
@@ -27,7 +27,7 @@ fn parse(bytes: &[u8]) {
         "sensor-table" | "exports" => samples(file("pelvis.csv", bytes)),
         "study" => {
             let path = file("table.csv", bytes);
-            drop((read_study(&path), read_kit(&path), read_motion(&path, None, None)));
+            drop((read_study(&path), read_kit(&path), read_motion(&path, None, None), read_slice_labels(&path)));
         }
         "matrix" => drop(read_matrix(&file("matrix.csv", bytes), MatrixOptions::default())),
         "npy" => {

@@ -18,6 +18,8 @@ const MEAN_FORCE_M_S2: std::ops::Range<f64> = 2.5..150.0;
 /// Steps this long, so many in a row from the start, are not seconds.
 const SLOW_STEP_S: f64 = 0.9;
 const SLOW_STEPS: usize = 10;
+/// Twice the rate of the fastest worn sensors.
+const MAX_RATE_HZ: usize = 4000;
 /// Rates above this are movement and not bias, and can be compared with the orientation.
 const BRISK_RAD_S: f64 = 3.0;
 const ENOUGH_TURN_RAD: f64 = 10.0;
@@ -35,6 +37,8 @@ type Verdict = Result<(), String>;
 pub(crate) struct UnitCheck {
     previous: Option<(f64, Option<Rotation>)>,
     samples: usize,
+    /// When the latest run of [`MAX_RATE_HZ`] samples began.
+    run_start_s: Option<f64>,
     impossible_turns: usize,
     slow_steps: usize,
     time_settled: bool,
@@ -52,6 +56,13 @@ impl UnitCheck {
     pub fn add(&mut self, time_s: f64, reading: &Reading) -> Verdict {
         if time_s.abs() > MAX_TIME_S {
             return Err(format!("time_s is {time_s}, which looks like milliseconds or less; convert it to seconds"));
+        }
+        if self.samples.is_multiple_of(MAX_RATE_HZ + 1)
+            && self.run_start_s.replace(time_s).is_some_and(|start_s| time_s - start_s < 1.0)
+        {
+            return Err(format!(
+                "there are over {MAX_RATE_HZ} samples a second; give time_s in seconds, or keep fewer"
+            ));
         }
         let rate = reading.turn_rad_s.map_or(0.0, |turn| turn.norm());
         self.samples += 1;

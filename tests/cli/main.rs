@@ -7,8 +7,12 @@ mod embed;
 mod errors;
 mod imaging;
 mod lab;
+#[cfg(target_os = "linux")]
+mod limits;
+mod manual;
 mod report;
 mod report_public;
 mod sessions;
+mod stored;
 mod stranger;
 mod workflow;

@@ -185,15 +185,19 @@ impl SessionReader {
                 // A message starts with its channel, and most belong to another.
                 Ok(LinearReadEvent::Record { opcode: op::MESSAGE, data: &[low, high, ..] })
                     if Some(u16::from_le_bytes([low, high])) != self.channel => {}
-                Ok(LinearReadEvent::Record { opcode, data }) => match mcap::parse_record(opcode, data) {
-                    Ok(Record::Channel(channel)) if channel.topic == topic => self.channel = Some(channel.id),
-                    Ok(Record::Message { header, data }) => match decode(&data, header.log_time) {
-                        Some(item) => return Some(Ok(item)),
-                        None => break,
-                    },
-                    Ok(_) => {}
-                    Err(_) => break,
-                },
+                Ok(LinearReadEvent::Record { opcode: op::MESSAGE, data }) => {
+                    let Ok(Record::Message { header, data }) = mcap::parse_record(op::MESSAGE, data) else { break };
+                    let Some(item) = decode(&data, header.log_time) else { break };
+                    return Some(Ok(item));
+                }
+                // The library reserves whatever length a text claims, so no record with a text is given to it.
+                Ok(LinearReadEvent::Record { opcode: op::CHANNEL, data: &[low, high, _, _, ref rest @ ..] }) => {
+                    let name = rest.strip_prefix(&(topic.len() as u32).to_le_bytes());
+                    if name.is_some_and(|name| name.starts_with(topic.as_bytes())) {
+                        self.channel = Some(u16::from_le_bytes([low, high]));
+                    }
+                }
+                Ok(LinearReadEvent::Record { .. }) => {}
             }
         }
         let problem = "the session is damaged, or was compressed by another tool; use a copy as it was recorded";
