@@ -1,8 +1,8 @@
 //! How the sensors sit on a wearer.
 
-use serde::{Deserialize, Serialize};
-
 use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{Angle, Angles, Placement, Placements, Rotation};
 

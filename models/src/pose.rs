@@ -52,7 +52,7 @@ impl Pose {
     }
 
     /// The direction that the pelvis faces, anticlockwise from +X.
-    pub fn heading_rad(&self) -> f64 {
+    fn heading_rad(&self) -> f64 {
         twist_rad(&self[Segment::Pelvis])
     }
 

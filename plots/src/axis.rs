@@ -39,6 +39,17 @@ impl Axis {
     }
 }
 
+/// The grid, ticks and title of one axis, below rows that end at `bottom`.
+pub(crate) fn ruler(xs: &Axis, bottom: f64, across: &str) -> Markup {
+    html! {
+        @for (x, tick) in xs.ticks() {
+            line.grid x1=(x) x2=(x) y2=(bottom) {}
+            text.middle x=(x) y=(bottom + 14.0) { (tick) }
+        }
+        text.middle x=(unit(xs.span.0.midpoint(xs.span.1))) y=(bottom + 30.0) { (across) }
+    }
+}
+
 /// The grid, ticks and titles of two axes, in the margins to the left of and below them.
 pub(crate) fn frame(xs: &Axis, ys: &Axis, across: &str, upward: &str) -> Markup {
     let ((left, right), bottom) = (xs.span, ys.span.0);

@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use crate::axis::Axis;
+use crate::axis::{Axis, ruler};
 use crate::{COLOURS, Chart, WIDTH, label_width, short, unit};
 
 const BAR: f64 = 10.0;
@@ -13,11 +13,7 @@ pub fn bars(labels: &[String], series: &[(&str, Vec<f64>)], quantity: &str) -> C
     let bottom = row * labels.len() as f64;
     let axis = Axis::covering(series.iter().flat_map(|(_, values)| values).copied().chain([0.0]), (left, WIDTH - 40.0));
     let content = html! {
-        @for (x, tick) in axis.ticks() {
-            line.grid x1=(x) x2=(x) y2=(bottom) {}
-            text.middle x=(x) y=(bottom + 14.0) { (tick) }
-        }
-        text.middle x=(unit((left + WIDTH - 40.0) / 2.0)) y=(bottom + 30.0) { (quantity) }
+        (ruler(&axis, bottom, quantity))
         @for (at, label) in labels.iter().enumerate() {
             text.end.ink x=(unit(left - 8.0)) y=(row * (at as f64 + 0.5) + 4.0) { (short(label)) }
             @for (index, (_, values)) in series.iter().enumerate() {

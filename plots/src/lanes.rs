@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use crate::axis::Axis;
+use crate::axis::{Axis, ruler};
 use crate::{COLOURS, Chart, WIDTH, label_width, short, unit};
 
 const LANE: f64 = 18.0;
@@ -34,11 +34,7 @@ pub fn lanes(lanes: &[Lane], across: &str) -> Chart {
         marks
     };
     let content = html! {
-        @for (x, tick) in axis.ticks() {
-            line.grid x1=(x) x2=(x) y2=(bottom) {}
-            text.middle x=(x) y=(bottom + 14.0) { (tick) }
-        }
-        text.middle x=(unit((left + WIDTH) / 2.0)) y=(bottom + 30.0) { (across) }
+        (ruler(&axis, bottom, across))
         @for (at, lane) in lanes.iter().enumerate() {
             text.end.ink x=(unit(left - 8.0)) y=(LANE * at as f64 + 13.0) { (short(&lane.name)) }
             g fill=(COLOURS[lane.colour % COLOURS.len()]) {

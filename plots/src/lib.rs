@@ -1,7 +1,8 @@
 //! Charts and the report page that every mode shares.
 //!
 //! A [`Page`] is one HTML file with no scripts and nothing to fetch. It holds text, tables and [`Chart`]s, which
-//! [`heat_map`], [`bars`] and [`lines`] draw as SVG. All text is escaped, so a user's label stays text.
+//! [`heat_map`], [`bars`], [`lanes`], [`lines`] and [`scatter`] draw as SVG and [`pictures`] makes of [`Picture`]s.
+//! All text is escaped, so a user's label stays text.
 
 mod axis;
 mod bars;

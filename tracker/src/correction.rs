@@ -9,7 +9,7 @@ use kinefold_models::{Correction, MotionModel};
 
 use crate::lanes::{LANES, Lanes, Tiles, add_scaled, dot, squared_distances};
 
-pub struct Corrector {
+pub(crate) struct Corrector {
     centres: Tiles,
     /// For each head, each of its outputs' coefficients, padded to whole tiles.
     coefficients: Vec<Vec<Lanes>>,

@@ -32,7 +32,7 @@ struct Counted {
 }
 
 /// Every activity is followed all the time, since a bout is recognised only after its first repetition has begun.
-pub struct Counter {
+pub(crate) struct Counter {
     postures: Postures,
     outputs: Vec<f32>,
     posture: Vec<f32>,

@@ -17,7 +17,7 @@ const REHEARSED_STEPS: usize = 1500;
 const MOST_COMPARED: usize = 60;
 
 /// Which numbers make a posture: every sensor's tilt, and the predicted directions and angles.
-pub struct Postures {
+pub(crate) struct Postures {
     /// Each one's place in the readings, and the factor that undoes its scale.
     tilts: Vec<(usize, f32)>,
     outputs: Vec<usize>,
@@ -41,7 +41,7 @@ impl Postures {
     }
 }
 
-pub struct Course {
+pub(crate) struct Course {
     /// Scaled so that a taught repetition rises by one.
     axis: Vec<f32>,
     /// The projection at which a taught repetition starts.

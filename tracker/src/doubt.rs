@@ -5,7 +5,7 @@ use kinefold_models::{Placement, Placements, Segment, Vector};
 use crate::recogniser::Recogniser;
 
 /// Three for each segment's joint.
-pub const FREEDOMS: usize = 3 * Segment::COUNT;
+pub(crate) const FREEDOMS: usize = 3 * Segment::COUNT;
 
 /// How strongly the error grows with the misfit of a limb's own sensors, and with that of all of them.
 const LIMB_STRAIN: f32 = 0.6;
@@ -46,7 +46,7 @@ fn limb(segment: Segment) -> usize {
 }
 
 /// Writes the standard deviation of each of the model's freedoms.
-pub fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
+pub(crate) fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
     let model = &recogniser.model;
     // For each limb: its channels, those that are heard, and their summed strain.
     let mut limbs = [(0.0f32, 0.0f32, 0.0f32); 5];
@@ -81,7 +81,7 @@ pub fn model_errors_rad(recogniser: &Recogniser, errors: &mut [f32]) {
 }
 
 /// The variance that a taught angle gains when the movement is unknown.
-pub fn unknown_variance(segment: Segment, unknown: f64) -> f64 {
+pub(crate) fn unknown_variance(segment: Segment, unknown: f64) -> f64 {
     unknown_share(unknown) * usual_range_deg(segment)[1].to_radians().powi(2)
 }
 
@@ -91,7 +91,7 @@ fn unknown_share(unknown: f64) -> f64 {
 
 /// How far each joint may be from the expected pose.
 #[derive(Default)]
-pub struct Doubt {
+pub(crate) struct Doubt {
     /// About each of the joint's axes.
     pub variances: [Vector; Segment::COUNT],
     /// From 0 to 1: how far the expected pose is one that the movement has nothing to do with.

@@ -13,7 +13,7 @@ const FARTHEST: f32 = 18.0;
 const SMOOTHNESS: f32 = 0.02;
 
 /// The current readings, and their cost at every node of every activity.
-pub struct Evidence {
+pub(crate) struct Evidence {
     pub spans: Vec<Range<usize>>,
     /// Whether each channel is being heard.
     pub heard: Vec<bool>,

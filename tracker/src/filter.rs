@@ -74,7 +74,7 @@ struct Particles {
     speed: Vec<f32>,
 }
 
-pub struct Filter {
+pub(crate) struct Filter {
     tuning: Tuning,
     /// Each activity's nodes.
     pub ranges: Vec<Range<usize>>,

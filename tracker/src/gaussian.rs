@@ -8,7 +8,7 @@ use crate::lanes::add_scaled;
 
 /// Rows that begin with a symmetric positive matrix, the covariance of some measurements. Further columns and rows
 /// may hold their residuals and their covariance with anything else.
-pub struct Rows {
+pub(crate) struct Rows {
     values: Vec<f64>,
     width: usize,
 }

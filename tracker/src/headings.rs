@@ -10,7 +10,7 @@ use crate::gaussian::Rows;
 
 const MOST: usize = Placement::COUNT;
 /// The variance of an angle about which nothing is known.
-pub const ANY_RAD2: f64 = 9.0;
+pub(crate) const ANY_RAD2: f64 = 9.0;
 /// How well undisturbed magnetometers agree.
 const NORTH_SD_RAD: f64 = 0.08;
 /// The log-odds that they do, before any evidence.
@@ -31,7 +31,7 @@ const MISTRUST_S: f64 = 20.0;
 
 /// The offsets of some sensors, in the order in which they were given.
 #[derive(Clone, Copy)]
-pub struct Offsets {
+pub(crate) struct Offsets {
     pub mean_rad: [f64; MOST],
     pub covariance: [[f64; MOST]; MOST],
 }
@@ -51,7 +51,7 @@ impl Slip {
     }
 }
 
-pub struct Headings {
+pub(crate) struct Headings {
     /// What tracking has shown, indexed by placement. It owes nothing to a shared north.
     learned: Offsets,
     slips: [Option<Slip>; MOST],
@@ -176,7 +176,7 @@ fn agreement_log_odds(count: usize, offsets: &Offsets, own: usize) -> f64 {
 }
 
 /// Angles, given with their variances, counted from their weighted mean direction so that none lies at the seam.
-pub fn centred(count: usize, angle: impl Fn(usize) -> (f64, f64)) -> [f64; MOST] {
+pub(crate) fn centred(count: usize, angle: impl Fn(usize) -> (f64, f64)) -> [f64; MOST] {
     let (mut angles_rad, mut sine, mut cosine) = ([0.0; MOST], 0.0, 0.0);
     for (i, slot) in angles_rad[..count].iter_mut().enumerate() {
         let (angle_rad, variance) = angle(i);

@@ -4,11 +4,11 @@
 //! time. The order of operations is fixed, so every processor gives the same bits.
 
 /// How many values go together: enough registers in flight to hide the latency of an addition.
-pub const LANES: usize = 32;
-pub type Lanes = [f32; LANES];
+pub(crate) const LANES: usize = 32;
+pub(crate) type Lanes = [f32; LANES];
 
 /// Rows of numbers, stored so that the same column of [`LANES`] rows lies together. Spare rows are zero.
-pub struct Tiles {
+pub(crate) struct Tiles {
     width: usize,
     lanes: Vec<Lanes>,
 }
@@ -32,7 +32,7 @@ impl Tiles {
 
 /// Each row's squared distance from `query`.
 #[inline(always)]
-pub fn squared_distances(columns: &[Lanes], query: &[f32]) -> Lanes {
+pub(crate) fn squared_distances(columns: &[Lanes], query: &[f32]) -> Lanes {
     let mut sums = [0.0; LANES];
     for (column, &value) in columns.iter().zip(query) {
         for (sum, &entry) in sums.iter_mut().zip(column) {
@@ -44,7 +44,7 @@ pub fn squared_distances(columns: &[Lanes], query: &[f32]) -> Lanes {
 
 /// Adds `factor` times `values` to `sums`.
 #[inline(always)]
-pub fn add_scaled<T>(sums: &mut [T], values: &[T], factor: T)
+pub(crate) fn add_scaled<T>(sums: &mut [T], values: &[T], factor: T)
 where
     T: Copy + std::ops::Mul<Output = T> + std::ops::AddAssign,
 {
@@ -55,7 +55,7 @@ where
 
 /// The sum of the products of two equally long lists.
 #[inline(always)]
-pub fn dot(left: &[Lanes], right: &[Lanes]) -> f32 {
+pub(crate) fn dot(left: &[Lanes], right: &[Lanes]) -> f32 {
     let mut sums = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
         for lane in 0..LANES {
@@ -70,7 +70,7 @@ pub fn dot(left: &[Lanes], right: &[Lanes]) -> f32 {
 
 /// The natural logarithm of a positive, normal number. The standard one is a call, which stops vectorisation.
 #[inline(always)]
-pub fn ln(value: f32) -> f32 {
+pub(crate) fn ln(value: f32) -> f32 {
     let exponent = (value.to_bits() as i32).wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
     let mantissa = f32::from_bits((value.to_bits() as i32).wrapping_sub(exponent << 23) as u32);
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
@@ -80,7 +80,7 @@ pub fn ln(value: f32) -> f32 {
 
 /// `e` to a power of at most zero, never under 1e-26 so that products of weights stay normal numbers.
 #[inline(always)]
-pub fn exp(power: f32) -> f32 {
+pub(crate) fn exp(power: f32) -> f32 {
     /// Adding this rounds to a whole number and leaves it in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     let twos = power.max(-60.0) * std::f32::consts::LOG2_E;

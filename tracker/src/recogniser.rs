@@ -27,7 +27,7 @@ const SUREST_UNKNOWN: f32 = 6.0;
 /// A posture this near to a taught one is never strange, however alike the training takes were.
 const NEAR_TILT_RAD: f32 = 0.12;
 
-pub struct Recogniser {
+pub(crate) struct Recogniser {
     pub model: Arc<MotionModel>,
     pub filter: Filter,
     evidence: Evidence,

@@ -46,7 +46,7 @@ struct Fit {
     is_far: bool,
 }
 
-pub struct Refiner {
+pub(crate) struct Refiner {
     pub doubt: Doubt,
     pub headings: Headings,
     /// Two tilt rows for each sensor, then a heading row for each. After the measurements' covariance, a row holds

@@ -13,7 +13,7 @@ const AT_LOW: f32 = 0.04;
 const RECENT_S: f64 = 1.5;
 
 /// One rise and fall.
-pub struct Wave {
+pub(crate) struct Wave {
     pub start_s: f64,
     pub rise: f32,
     /// The share of the distance travelled during which the activity was recognised.
@@ -21,7 +21,7 @@ pub struct Wave {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Waves {
+pub(crate) struct Waves {
     last: Option<f32>,
     start_s: f64,
     low: f32,

@@ -2,7 +2,7 @@
 
 /// Means and variances of columns, leaving out NaN.
 #[derive(Debug, Clone)]
-pub struct Columns {
+pub(crate) struct Columns {
     /// For each column: the count, the sum and the sum of squares.
     sums: Vec<[f64; 3]>,
 }

@@ -25,7 +25,7 @@ fn is_leg(segment: Segment) -> bool {
 }
 
 /// The regression and each activity's held-out predictions, unless no take has a pose.
-pub fn learn_correction(
+pub(crate) fn learn_correction(
     activities: &[Examples],
     channels: &[Channel],
     outputs: &Outputs,

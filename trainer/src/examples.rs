@@ -23,7 +23,7 @@ const PARTS: usize = 4;
 
 /// When a frame was taken.
 #[derive(Debug, Clone, Copy)]
-pub struct Moment {
+pub(crate) struct Moment {
     pub time_s: f64,
     /// The time to the nearer end of its stretch.
     pub margin_s: f64,
@@ -31,7 +31,7 @@ pub struct Moment {
 }
 
 /// The frames of one activity, take after take.
-pub struct Examples {
+pub(crate) struct Examples {
     pub readings: Points,
     /// Rows laid out by [`Outputs`], with NaN for what a take did not give.
     outputs: Vec<f32>,

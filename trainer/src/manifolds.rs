@@ -22,7 +22,7 @@ const SIDESTEPS: usize = 16 - Node::FLOWING_WAYS;
 const WALK_MOVES_PER_S: f32 = 60.0;
 
 /// A learned manifold.
-pub struct Manifold {
+pub(crate) struct Manifold {
     pub nodes: Vec<Node>,
     pub dimensions: usize,
     /// How many pieces the neighbour graph fell into before they were joined.
@@ -30,7 +30,7 @@ pub struct Manifold {
 }
 
 /// Learns an activity. `usual_outputs` stand in for what none of its takes gave.
-pub fn learn_manifold(
+pub(crate) fn learn_manifold(
     examples: &Examples,
     matches: &[Match],
     method: Method,
@@ -165,7 +165,7 @@ fn learn_dynamics(examples: &Examples, labels: &[usize], sites: &Points, method:
 }
 
 /// Points from rows of one length.
-pub fn rows_to_points(rows: impl Iterator<Item = Vec<f32>>) -> Result<Points> {
+pub(crate) fn rows_to_points(rows: impl Iterator<Item = Vec<f32>>) -> Result<Points> {
     let rows: Vec<_> = rows.collect();
     Ok(Points::new(rows.first().map_or(1, Vec::len), rows.concat())?)
 }

@@ -21,7 +21,7 @@ const LIKES: usize = 3;
 const FOLDS: usize = 6;
 
 /// Sets each channel's scale, and applies it to the examples.
-pub fn scale(channels: &mut [Channel], activities: &mut [Examples]) -> Result<()> {
+pub(crate) fn scale(channels: &mut [Channel], activities: &mut [Examples]) -> Result<()> {
     let spans = Channel::spans(channels);
     let width = spans.last().map_or(0, |span| span.end);
     let columns = Columns::of(width, activities.iter().flat_map(|examples| examples.readings.rows()));
@@ -44,7 +44,7 @@ pub fn scale(channels: &mut [Channel], activities: &mut [Examples]) -> Result<()
 }
 
 /// A frame beside the mean of its likes in held-out takes.
-pub struct Match {
+pub(crate) struct Match {
     pub frame: usize,
     /// The nearest of them.
     pub like: usize,
@@ -53,7 +53,7 @@ pub struct Match {
 }
 
 /// Matches an activity's frames by the cues that the filter weighs.
-pub fn matches(examples: &Examples, channels: &[Channel]) -> Result<Vec<Match>> {
+pub(crate) fn matches(examples: &Examples, channels: &[Channel]) -> Result<Vec<Match>> {
     let guiding: Vec<f32> =
         channels.iter().flat_map(|channel| vec![f32::from(channel.cue.guides_filter()); channel.cue.width()]).collect();
     let masked = examples.readings.as_slice().iter().zip(guiding.iter().cycle()).map(|(value, mask)| value * mask);
@@ -87,7 +87,7 @@ pub fn matches(examples: &Examples, channels: &[Channel]) -> Result<Vec<Match>> 
 }
 
 /// Sets each channel's noise and usual error of tilt from the matches of all activities.
-pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) {
+pub(crate) fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) {
     let spans = Channel::spans(channels);
     let width = spans.last().map_or(0, |span| span.end);
     let errors = Columns::of(width, matches.iter().flatten().map(|found| &found.reading_errors));
@@ -101,7 +101,7 @@ pub fn learn_noise(channels: &mut [Channel], matches: &[Vec<Match>]) {
 }
 
 /// Each activity's usual misfit in each channel. One with few matches borrows from the others.
-pub fn usual_misfits(channels: &[Channel], matches: &[Vec<Match>]) -> Vec<Vec<f32>> {
+pub(crate) fn usual_misfits(channels: &[Channel], matches: &[Vec<Match>]) -> Vec<Vec<f32>> {
     let spans = Channel::spans(channels);
     let misfits = |found: &Match| -> Vec<f32> {
         let squares =

@@ -62,14 +62,14 @@ impl Pairs {
 }
 
 /// How the sensors sat in each take, and how they are expected to sit when tracking.
-pub struct Seating {
+pub(crate) struct Seating {
     pub of_takes: Vec<[Rotation; Placement::COUNT]>,
     pub usual: Seats,
 }
 
 /// Takes with no motion are taken to be worn in the usual way. If none has motion, their calibrations or else
 /// their readings must tell.
-pub fn learn_seating(takes: &[&Take], placements: Placements) -> Result<Seating> {
+pub(crate) fn learn_seating(takes: &[&Take], placements: Placements) -> Result<Seating> {
     let paired: Vec<_> = takes.par_iter().map(|take| pair(take, placements)).collect();
     let mut seating = Seating { of_takes: vec![Default::default(); takes.len()], usual: Seats::default() };
     for placement in placements.iter() {

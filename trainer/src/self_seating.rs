@@ -10,7 +10,7 @@ use crate::columns::Columns;
 const AGREEMENT_DEG: f32 = 10.0;
 
 /// The seats that the person with the most takes settles, turned so that measured angles agree with the tables.
-pub fn find_seats(takes: &[&Take], placements: Placements) -> Seats {
+pub(crate) fn find_seats(takes: &[&Take], placements: Placements) -> Seats {
     let count = |person: &str| takes.iter().filter(|take| take.person == person).count();
     let Some(person) = takes.iter().map(|take| &take.person).max_by_key(|person| count(person)) else {
         return Seats::default();

@@ -10,19 +10,23 @@ const UNTAUGHT_RAD: f32 = 0.6;
 const MOST_SPREAD_FRAMES: usize = 100;
 
 /// What was predicted for a frame without its take.
-pub struct Prediction {
+pub(crate) struct Prediction {
     pub frame: usize,
     pub outputs: Vec<f32>,
 }
 
-pub struct Uncertainty {
+pub(crate) struct Uncertainty {
     /// For each activity, each freedom's root-mean-square error.
     pub errors_rad: Vec<Vec<f32>>,
     /// For each activity, each freedom's movement about its mean.
     pub spreads_rad: Vec<Vec<f32>>,
 }
 
-pub fn learn_uncertainty(activities: &[Examples], predictions: &[Vec<Prediction>], outputs: &Outputs) -> Uncertainty {
+pub(crate) fn learn_uncertainty(
+    activities: &[Examples],
+    predictions: &[Vec<Prediction>],
+    outputs: &Outputs,
+) -> Uncertainty {
     let freedoms = outputs.freedoms();
     let misses = |(examples, predictions): (&Examples, &Vec<Prediction>)| -> Vec<Vec<f32>> {
         predictions

@@ -76,6 +76,6 @@ fn seat(placement: Placement) -> f64 {
 }
 
 /// Three independent standard normal values.
-pub(crate) fn normal(random: &mut Xoshiro256PlusPlus) -> Vector {
+fn normal(random: &mut Xoshiro256PlusPlus) -> Vector {
     Vector::from_fn(|_, _| random.sample(StandardNormal))
 }

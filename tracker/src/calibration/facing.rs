@@ -12,19 +12,19 @@ use super::glimpses::{Glimpse, Glimpses};
 use super::knees::{self, KNEES};
 use super::posture::Thighs;
 
-pub type Flat = Vector2<f64>;
+pub(crate) type Flat = Vector2<f64>;
 
-pub const DIRECTIONS: usize = 72;
+pub(crate) const DIRECTIONS: usize = 72;
 /// The weights, as log-odds, of ample evidence: that a segment swings fore and aft, and that it goes further or
 /// faster one way.
 const SWING: f64 = 25.0;
 const ASYMMETRY: f64 = 14.0;
 /// This much movement gives half of that. More of the same repeats its errors, so the weight levels off.
-pub const HALF_S: f64 = 2.0;
+pub(crate) const HALF_S: f64 = 2.0;
 
 /// The front of a segment, anticlockwise from its sensor's level X.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Facing {
+pub(crate) struct Facing {
     pub angle_rad: f64,
     /// The spread around that, if it is not the back.
     pub sd_rad: f64,
@@ -81,7 +81,7 @@ fn limit(vector: Flat, size: f64) -> Flat {
 }
 
 /// Rises from zero to one between two values.
-pub fn ramp(value: f64, from: f64, to: f64) -> f64 {
+pub(crate) fn ramp(value: f64, from: f64, to: f64) -> f64 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
@@ -143,7 +143,7 @@ impl Evidence {
 
 /// Every sensor's facing. `pose` is the calibration posture, and `seated` is given if the wearer sat in it.
 /// A knee between two `bound` sensors may not bend backward.
-pub fn find(
+pub(crate) fn find(
     glimpses: &Glimpses,
     level_from_sensor: &[Option<Rotation>; Placement::COUNT],
     (pose, bound): (&Pose, Placements),

@@ -14,7 +14,7 @@ const ENOUGH_S: f64 = 30.0;
 
 /// One sensor at one instant, in its own axes.
 #[derive(Clone, Copy)]
-pub struct Glimpse {
+pub(crate) struct Glimpse {
     pub up: Vector,
     /// How fast `up` moves.
     pub tilting_rad_s: Vector,
@@ -44,7 +44,7 @@ impl Glimpse {
     }
 }
 
-pub struct Glimpses {
+pub(crate) struct Glimpses {
     /// Each row is indexed by placement.
     pub rows: Vec<[Option<Glimpse>; Placement::COUNT]>,
     /// The movement that a row stands for.

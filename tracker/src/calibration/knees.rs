@@ -7,7 +7,7 @@ use nalgebra::Matrix2;
 
 use super::facing::{DIRECTIONS, Flat, HALF_S, ramp};
 
-pub const KNEES: [(Angle, [Placement; 2]); 2] = [
+pub(crate) const KNEES: [(Angle, [Placement; 2]); 2] = [
     (Angle::KneeFlexionL, [Placement::ThighL, Placement::ShankL]),
     (Angle::KneeFlexionR, [Placement::ThighR, Placement::ShankR]),
 ];
@@ -19,7 +19,7 @@ const BACKWARD_HALF_S: f64 = 0.5;
 
 /// From zero to one, how clearly a knee is bent backward. `ups` are the thigh's and the shank's, with X to the front,
 /// in axes in which the knee is bent by `from_rad` when both are Z.
-pub fn backward(ups: [Vector; 2], from_rad: f64) -> f64 {
+pub(crate) fn backward(ups: [Vector; 2], from_rad: f64) -> f64 {
     // On its side, a leg's tilts say nothing of its knee.
     if ups.iter().any(|up| up.y.abs() > 0.5) {
         return 0.0;
@@ -32,7 +32,7 @@ pub fn backward(ups: [Vector; 2], from_rad: f64) -> f64 {
 
 /// The weights of a thigh's and a shank's fronts, from those of each `alone` and their `ups` in level axes, each pair
 /// of which stands for `span_s`. `bend_rad` is the knee's in the calibration posture, if it may not bend backward.
-pub fn weigh(
+pub(crate) fn weigh(
     fronts: &[Flat; DIRECTIONS],
     alone: [[f64; DIRECTIONS]; 2],
     ups: impl Iterator<Item = [Vector; 2]> + Clone,

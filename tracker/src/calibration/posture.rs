@@ -11,10 +11,10 @@ const SWAY_RAD: f64 = 0.06;
 const HELD_S: f64 = 1.5;
 
 /// Up in each sensor's axes, indexed by placement.
-pub type Ups = [Option<Vector>; Placement::COUNT];
+pub(crate) type Ups = [Option<Vector>; Placement::COUNT];
 
 /// The pose of a posture in which some angles were measured.
-pub fn pose_of(posture: Posture, measured: &Angles) -> Pose {
+pub(crate) fn pose_of(posture: Posture, measured: &Angles) -> Pose {
     let mut angles = *measured;
     for side in [|angle| angle, Angle::mirrored] {
         let is_seated = posture == Posture::Sitting;
@@ -29,7 +29,7 @@ pub fn pose_of(posture: Posture, measured: &Angles) -> Pose {
 
 /// Watches for postures that are held.
 #[derive(Default)]
-pub struct Stillness {
+pub(crate) struct Stillness {
     sums: Ups,
     held_s: f64,
 }
@@ -57,7 +57,7 @@ impl Stillness {
 /// One gravity reading cannot tell a level thigh from an upright one. But the height between the sensor and its
 /// neighbour is the sum of two levers' heights, so their upward accelerations give the levers.
 #[derive(Default)]
-pub struct Thighs {
+pub(crate) struct Thighs {
     pub toward_hip: Ups,
 }
 

@@ -13,7 +13,7 @@ const ENOUGH_S: f64 = 2.0;
 const OVERSTRETCHED_RAD: f64 = 0.4;
 
 /// For each sensor whose front is known, the rotation into axes that were level and faced forward in the posture.
-pub type Uprights = [Option<Rotation>; Placement::COUNT];
+pub(crate) type Uprights = [Option<Rotation>; Placement::COUNT];
 
 type Row = [Option<Glimpse>; Placement::COUNT];
 
@@ -54,7 +54,7 @@ impl View<'_> {
 }
 
 /// The sensors that seem to be on the wrong side. Where either of two pairs may be, it gives both.
-pub fn swapped(glimpses: &Glimpses, upright_from_sensor: &Uprights, is_standing: bool) -> Placements {
+pub(crate) fn swapped(glimpses: &Glimpses, upright_from_sensor: &Uprights, is_standing: bool) -> Placements {
     use Placement::*;
     let view = View { glimpses, upright_from_sensor };
     let lean = |row: &Row, left| view.lead(row, left, |own| own.up);

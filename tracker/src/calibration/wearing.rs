@@ -12,7 +12,7 @@ use crate::Senses;
 /// A bare accelerometer feels only the acceleration along gravity; about twice that lies across it.
 const SHAKEN_RAD_PER_M_S2: f64 = 0.2;
 
-pub struct Wearing {
+pub(crate) struct Wearing {
     /// Turn the sensors' axes into those that the model was taught in.
     pub for_cues: Seats,
     /// Turn them into the wearer's own segments.

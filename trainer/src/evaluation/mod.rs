@@ -63,7 +63,6 @@ pub fn evaluate(takes: &[Take], options: &Options, progress: &dyn Fn(Progress)) 
         takes.len(),
         names.len()
     );
-    // A sensor table cannot say that it was generated, so the demo's study says it in its people's names.
     let simulated = takes.iter().any(Take::is_simulated);
     Ok(Evaluation { names, splits, description, simulated })
 }
