@@ -9,7 +9,7 @@ use clap::builder::PossibleValuesParser;
 use kinefold_models::{Kit, Placement, Placements};
 use kinefold_pipeline::Error;
 use kinefold_recordings::{AtomicFile, read_kit, write_kit, write_sensor_table};
-use kinefold_sensors::{Assignment, Layout, Sensors, Source, State, Status, scan};
+use kinefold_sensors::{Assignment, Layout, Sensors, Source, scan};
 use tokio::runtime::Runtime;
 
 use crate::ending;
@@ -151,22 +151,12 @@ async fn ask_in_turn(assignment: &mut Assignment, placements: &[Placement], foun
 fn read(arguments: &Read, runtime: &Runtime) -> Result<()> {
     refuse_overwriting(&arguments.output, "the kit", &arguments.kit)?;
     let mut sensors = Sensors::start(sources(arguments.kit.as_deref(), &arguments.sensor)?)?;
-    let (mut board, mut end) = (sensors.board(), pin!(ending::ended(arguments.seconds)));
-    let (mut counts, mut stopped) = ([0_u64; Placement::COUNT], false);
-    let unplugged = |all: &Vec<Status>| all.iter().all(|status| matches!(status.state, State::Unplugged(_)));
-    let mut next = async || loop {
-        tokio::select! {
-            () = &mut end, if !stopped => {}
-            _ = board.wait_for(unplugged), if !stopped && counts == [0; Placement::COUNT] => {}
-            sample = sensors.next() => return sample.inspect(|sample| counts[sample.placement.index()] += 1),
-        }
-        stopped = true;
-        sensors.stop();
-    };
-    let mut samples = std::iter::from_fn(|| runtime.block_on(next())).peekable();
+    let (board, mut end) = (sensors.board(), pin!(ending::ended(arguments.seconds)));
+    let mut counts = [0_u64; Placement::COUNT];
+    let samples = std::iter::from_fn(|| runtime.block_on(sensors.next_until(end.as_mut())));
+    let mut samples = samples.inspect(|sample| counts[sample.placement.index()] += 1).peekable();
     let written = samples.peek().is_some().then(|| write_sensor_table(&arguments.output, samples));
-    sensors.stop();
-    while runtime.block_on(sensors.next()).is_some() {}
+    runtime.block_on(sensors.finish());
     written.ok_or_else(|| Error::NothingHeard(board.borrow().clone()))??;
     for status in board.borrow().iter() {
         eprintln!("{} samples: {status}", counts[status.placement.index()]);

@@ -6,7 +6,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use kinefold_models::Sample;
-use kinefold_sensors::{Sensors, State};
+use kinefold_sensors::Sensors;
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 use tokio::sync::oneshot;
@@ -28,21 +28,16 @@ impl Session {
             let _ = report.send(self.replay(samples(consumer)));
         });
         let mut feed = Feed { producer: Some(producer), filter: filter.thread().clone() };
-        let (mut stop, mut board) = (pin!(stop), sensors.board());
-        let (mut stopped, mut heard) = (false, false);
-        let unplugged = |status: &kinefold_sensors::Status| matches!(status.state, State::Unplugged(_));
+        let (mut stop, mut heard) = (pin!(stop), false);
         let outcome = loop {
             tokio::select! {
                 // The filter fails by itself on a full disk or a sensor that its model does not know.
                 outcome = &mut outcome => break outcome,
-                () = &mut stop, if !stopped => stopped = true,
-                _ = async { board.wait_for(|all| all.iter().all(unplugged)).await.is_ok() }, if !stopped && !heard => {
-                    stopped = true;
-                }
-                sample = sensors.next() => {
+                sample = sensors.next_until(stop.as_mut()) => {
                     let Some(sample) = sample else {
                         if !heard {
-                            feed.push(Err(Error::NothingHeard(board.borrow().clone()))).await;
+                            let statuses = sensors.board().borrow().clone();
+                            feed.push(Err(Error::NothingHeard(statuses))).await;
                         }
                         drop(feed);
                         break outcome.await;
@@ -51,10 +46,8 @@ impl Session {
                     if !is_paused.load(Ordering::SeqCst) { feed.push(Ok(sample)).await; }
                 }
             }
-            if stopped {
-                sensors.stop();
-            }
         };
+        sensors.finish().await;
         match (outcome, filter.join()) {
             (_, Err(panic)) => std::panic::resume_unwind(panic),
             (outcome, Ok(())) => outcome.unwrap_or(Err(Error::Interrupted)),

@@ -123,8 +123,7 @@ impl Assignment {
     }
 
     /// Lets the sensors go.
-    pub async fn finish(mut self) {
-        self.sensors.stop();
-        while self.sensors.next().await.is_some() {}
+    pub async fn finish(self) {
+        self.sensors.finish().await;
     }
 }

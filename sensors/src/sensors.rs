@@ -1,5 +1,6 @@
 //! All the sensors of a session as one stream of samples.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ pub struct Sensors {
     arrivals: mpsc::Receiver<Arrival>,
     merge: Merge,
     board: StatusBoard,
+    has_heard: bool,
     /// Dropping it asks the drivers to end.
     stop: Option<watch::Sender<()>>,
     _drivers: JoinSet<()>,
@@ -56,7 +58,15 @@ impl Sensors {
             let transport = Transport::new(link, device, &turn);
             drivers.spawn(Driver { device, epoch, transport, outlet, stop: stop.subscribe() }.run());
         }
-        Ok(Self { epoch, arrivals, merge: Merge::default(), board, stop: Some(stop), _drivers: drivers })
+        Ok(Self {
+            epoch,
+            arrivals,
+            merge: Merge::default(),
+            board,
+            has_heard: false,
+            stop: Some(stop),
+            _drivers: drivers,
+        })
     }
 
     /// How each sensor is doing, from now on.
@@ -81,13 +91,36 @@ impl Sensors {
                 }
             };
             let Some(arrival) = arrival else { return self.merge.pop(f64::INFINITY) };
+            self.has_heard = true;
             self.merge.push(arrival);
         }
+    }
+
+    /// The same, but it stops the sensors itself once `end` is ready, or if no link can be opened before the first
+    /// reading. It never polls `end` after that. Safe to cancel.
+    pub async fn next_until(&mut self, end: Pin<&mut impl Future<Output = ()>>) -> Option<Sample> {
+        if self.stop.is_some() {
+            let mut board = (!self.has_heard).then(|| self.board());
+            let are_unplugged = |all: &Vec<Status>| all.iter().all(|own| matches!(own.state, State::Unplugged(_)));
+            tokio::select! {
+                () = end => {}
+                Some(_) = async { Some(board.as_mut()?.wait_for(are_unplugged).await.is_ok()) } => {}
+                sample = self.next() => return sample,
+            }
+            self.stop();
+        }
+        self.next().await
     }
 
     /// Closes the links. Samples that have already arrived are still given out.
     pub fn stop(&mut self) {
         self.stop = None;
+    }
+
+    /// Closes the links, and waits until the sensors have been let go.
+    pub async fn finish(mut self) {
+        self.stop();
+        while self.next().await.is_some() {}
     }
 }
 
