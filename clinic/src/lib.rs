@@ -16,6 +16,7 @@ mod plan;
 mod private;
 mod server;
 mod stage;
+mod threads;
 
 pub use error::{Error, Result};
 pub use home::{Home, Step, Wearer};

@@ -15,8 +15,9 @@ use super::folder::Shelf;
 use super::routine::{Follower, Routine};
 use super::view::trouble;
 use super::{Home, Order, Step, Wearer};
+use crate::link::Presence;
 use crate::messages::Detail;
-use crate::server::{Presence, lock};
+use crate::threads::lock;
 use crate::{Error, Exercise, LivePage, Plan, Result};
 
 /// Time to leave the computer and take up the calibration posture.

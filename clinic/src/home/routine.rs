@@ -8,7 +8,7 @@ use kinefold_pipeline::Listener;
 use kinefold_tracker::{SILENT_S, Tracker};
 
 use super::view::{Done, Screen, Step};
-use crate::server::lock;
+use crate::threads::lock;
 use crate::{Exercise, Sides};
 
 const STILL_S: f64 = 3.0;

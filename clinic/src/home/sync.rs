@@ -1,7 +1,7 @@
 //! Fetches the plan and the model, and sends every recording until the clinic has it whole.
 
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use axum::http::Method;
@@ -13,6 +13,7 @@ use super::Home;
 use super::folder::{Pairing, Shelf};
 use crate::error::At;
 use crate::link::{Assignment, CHUNK_BYTES, Client, Received, file_digest};
+use crate::threads::blocking;
 use crate::{Error, Result};
 
 /// The pause after a failure doubles from the first to the second, which is also the pause after success.
@@ -74,7 +75,8 @@ async fn upload(client: &Client, session: &str, path: &Path) -> Result<()> {
     let Received { bytes: mut offset, is_complete } = client.json(Method::GET, &address, "").await?;
     let size = path.metadata().at(path)?.len();
     while !is_complete && offset < size {
-        let chunk = on_disk(path, move |path| {
+        let path = path.to_owned();
+        let chunk = blocking(move || {
             let (mut file, mut chunk) = (std::fs::File::open(&path).at(&path)?, Vec::with_capacity(CHUNK_BYTES));
             file.seek(SeekFrom::Start(offset))
                 .and_then(|_| file.take(CHUNK_BYTES as u64).read_to_end(&mut chunk))
@@ -84,12 +86,7 @@ async fn upload(client: &Client, session: &str, path: &Path) -> Result<()> {
         client.fetch(Method::PUT, &format!("{address}?offset={offset}"), chunk.await?).await?;
         offset += CHUNK_BYTES as u64;
     }
-    let sha256 = on_disk(path, |path| file_digest(&path)).await?;
-    client.fetch(Method::POST, &address, json!(sha256).to_string()).await.map(drop)
-}
-
-/// Keeps long reads from holding up a session that is being recorded meanwhile.
-async fn on_disk<T: Send + 'static>(path: &Path, job: impl FnOnce(PathBuf) -> Result<T> + Send + 'static) -> Result<T> {
     let path = path.to_owned();
-    tokio::task::spawn_blocking(move || job(path)).await.map_err(|_| Error::Internal("a task stopped short"))?
+    let sha256 = blocking(move || file_digest(&path)).await?;
+    client.fetch(Method::POST, &address, json!(sha256).to_string()).await.map(drop)
 }

@@ -10,8 +10,9 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::Exercise;
-use crate::server::{Presence, lock};
+use crate::link::Presence;
 use crate::stage::{Slot, Stage};
+use crate::threads::lock;
 
 const LOW_BATTERY_PERCENT: u8 = 15;
 

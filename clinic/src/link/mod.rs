@@ -58,3 +58,14 @@ pub(crate) struct Notice {
     /// Changes with the assignment.
     pub revision: u32,
 }
+
+/// What a patient's home is doing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Presence {
+    #[default]
+    Offline,
+    Idle,
+    Recording,
+    Paused,
+}

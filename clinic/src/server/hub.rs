@@ -9,7 +9,7 @@ use axum::body::Bytes;
 use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
 use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, interval, sleep, timeout};
@@ -17,24 +17,13 @@ use tokio::time::{Instant, interval, sleep, timeout};
 use super::accounts::Clinician;
 use super::guard::{Named, Paired};
 use super::{PatientId, Shared, lock};
-use crate::link::{HEARTBEAT, MAX_LIVE_BYTES, Notice};
+use crate::link::{HEARTBEAT, MAX_LIVE_BYTES, Notice, Presence};
 use crate::stage::{Slot, Stage, for_viewer};
 
 /// A home that sends more in one heartbeat is cut off. It needs about 35 a second, and a stalled line lets them bunch.
 const MOST_MESSAGES: u32 = 2000;
 /// How soon a view ends after its login does.
 const RECHECK: Duration = Duration::from_secs(2);
-
-/// What a patient's home is doing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Presence {
-    #[default]
-    Offline,
-    Idle,
-    Recording,
-    Paused,
-}
 
 #[derive(Default)]
 pub(super) struct Hub(Mutex<HashMap<PatientId, Arc<Room>>>);

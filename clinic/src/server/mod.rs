@@ -17,15 +17,15 @@ mod uploads;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
-pub(crate) use hub::Presence;
 pub use routes::{Access, routes};
 
-use crate::{Error, Identity, Loopback, Result, private};
+use crate::threads::{blocking, lock};
+use crate::{Identity, Loopback, Result, private};
 
 /// A patient's number, which is never used again.
 type PatientId = i64;
@@ -78,19 +78,14 @@ impl Clinic {
         self.folder.join("patients").join(patient.to_string())
     }
 
-    /// Runs work that waits for the disk or takes long. It goes on to its end even if the request is given up.
+    /// Runs [`blocking`] work on the clinic.
     async fn work<T: Send + 'static>(
         self: &Arc<Self>,
         job: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let clinic = Arc::clone(self);
-        tokio::task::spawn_blocking(move || job(&clinic)).await.map_err(|_| Error::Internal("a task stopped short"))?
+        blocking(move || job(&clinic)).await
     }
-}
-
-/// What a mutex guards here is whole between statements, so one failed request need not fail all that follow.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A handler's access to the clinic.

@@ -78,19 +78,23 @@ pub(super) struct Stored {
 /// The latest analyses, and the bookmarks of the sessions that were last replayed.
 #[derive(Default)]
 pub(super) struct Cache {
-    analyses: Mutex<VecDeque<(PatientId, String, Arc<Analysis>)>>,
-    bookmarks: Mutex<VecDeque<(PatientId, String, Arc<Vec<Bookmark>>)>>,
+    analyses: Kept<Analysis>,
+    bookmarks: Kept<Vec<Bookmark>>,
 }
+
+/// By patient and session, oldest first.
+type Kept<T> = Mutex<VecDeque<(PatientId, String, Arc<T>)>>;
 
 impl Cache {
     pub fn forget(&self, patient: PatientId) {
         lock(&self.analyses).retain(|(own, ..)| *own != patient);
+        lock(&self.bookmarks).retain(|(own, ..)| *own != patient);
     }
 }
 
 /// Finds a session's entry or makes it, and drops the oldest while all of them weigh more than one.
 fn remembered<T>(
-    kept: &Mutex<VecDeque<(PatientId, String, Arc<T>)>>,
+    kept: &Kept<T>,
     (patient, session): (PatientId, &str),
     weight: impl Fn(&T) -> f64,
     make: impl FnOnce() -> kinefold_recordings::Result<T>,
