@@ -52,7 +52,7 @@ impl Calibrating {
             // Without the clinician's angles for that posture, a joint that cannot straighten would be hidden.
             if self.posture.is_empty() && is_session(path) {
                 let own = SessionReader::open(path)?.header().preparation.clone();
-                preparation.measured_deg = own.measured_deg;
+                (preparation.measured_deg, preparation.is_seated) = (own.measured_deg, own.is_seated);
             }
             preparation.calibration = Some(calibrate(open_samples(path, import)?, &preparation)?);
         }
@@ -62,7 +62,7 @@ impl Calibrating {
 
 /// Calibrates from a whole file.
 fn calibrate(samples: Samples, preparation: &Preparation) -> Result<Calibration> {
-    let (mut calibrator, mut failure) = (Calibrator::new(preparation.measured()), None);
+    let (mut calibrator, mut failure) = (Calibrator::prepared(preparation), None);
     calibrator.watch(frames(samples.map_while(|sample| sample.map_err(|error| failure = Some(error)).ok())));
     if let Some(error) = failure {
         return Err(error.into());

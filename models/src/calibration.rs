@@ -100,18 +100,22 @@ impl fmt::Display for Advice {
                 formatter,
                 "left and right seem to be swapped ({sensors}); check which side each is on, and calibrate again"
             ),
-            Task::Move => write!(formatter, "{} ({sensors} moved too little)", self.moves()),
+            Task::Move => write!(formatter, "{} ({sensors} moved too little)", self.moves(Posture::Standing)),
         }
     }
 }
 
 impl Advice {
-    /// The movements that would show these sensors' fronts.
-    pub fn moves(&self) -> String {
+    /// The movements that would show these sensors' fronts, for a wearer in this posture.
+    pub fn moves(&self, posture: Posture) -> String {
+        let legs = match posture {
+            Posture::Sitting => "lift one knee at a time, and straighten each leg",
+            Posture::Standing | Posture::Unheld => "walk a few steps or bend the knees",
+        };
         let moves = [
             (Placement::Head..=Placement::Pelvis, "bow"),
             (Placement::UpperArmL..=Placement::HandR, "bend the elbows and raise the arms forward"),
-            (Placement::ThighL..=Placement::FootR, "walk a few steps or bend the knees"),
+            (Placement::ThighL..=Placement::FootR, legs),
         ];
         let needed = moves.into_iter().filter(|(range, _)| self.sensors.iter().any(|sensor| range.contains(&sensor)));
         needed.map(|(_, what)| what).collect::<Vec<_>>().join(", then ")
@@ -127,13 +131,16 @@ pub struct Preparation {
     pub calibration: Option<Calibration>,
     /// Whether to calibrate while tracking even the sensors whose seats the model knows.
     pub calibrates: bool,
+    /// Whether the wearer was asked to sit for the posture. It holds unless their movement shows otherwise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_seated: bool,
 }
 
 impl Preparation {
     /// For a wearer who is calibrated already.
     pub fn calibrated(measured: &Angles, calibration: Calibration) -> Self {
         let measured_deg = Angle::ALL.into_iter().filter_map(|angle| Some((angle, measured[angle]?))).collect();
-        Self { measured_deg, calibration: Some(calibration), calibrates: false }
+        Self { measured_deg, calibration: Some(calibration), ..Self::default() }
     }
 
     /// [`Self::measured_deg`], by angle.

@@ -1,15 +1,17 @@
 //! A real home and a real clinic, with everything between them failing in turn.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use axum::http::Method;
 use kinefold_clinic::link::Client;
+use kinefold_models::Posture;
 use kinefold_recordings::SessionReader;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -56,15 +58,21 @@ impl Page {
     }
 
     fn post(&self, order: Value, headers: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.address).unwrap(), String::new());
-        let body = json!({ "turn": self.view["turn"], "order": order }).to_string();
+        let mut answer = String::new();
+        self.request("/order", json!({ "turn": self.view["turn"], "order": order }), headers)
+            .read_to_string(&mut answer)
+            .unwrap();
+        answer
+    }
+
+    fn request(&self, path: &str, body: Value, headers: &str) -> TcpStream {
+        let (mut stream, body) = (TcpStream::connect(&self.address).unwrap(), body.to_string());
         let head = format!(
-            "POST /order HTTP/1.1\r\n{headers}\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}",
+            "POST {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}",
             body.len()
         );
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        answer
+        stream
     }
 
     fn press(&mut self, step: &str, order: Value) {
@@ -259,6 +267,11 @@ async fn an_upload_goes_on_where_it_was_cut_and_never_to_another_patient() {
 
     ends.home.kill();
     record(&outbox.join("unsent.mcap"), 3.0);
+    let unsent = File::options().write(true).open(outbox.join("unsent.mcap")).unwrap();
+    let sent = File::options().write(true).open(&ends.files("sent")[0]).unwrap();
+    for file in [unsent, sent] {
+        file.set_modified(SystemTime::now() - Duration::from_secs(15 * 86_400)).unwrap();
+    }
     let (next, code) = new_patient(&ends.clinician, "The next user").await;
     ends.restart_home(&format!("--clinic {} --code {code} ", ends.clinic.server.address));
     ends.page.until("/link", json!("connected"));
@@ -266,6 +279,46 @@ async fn an_upload_goes_on_where_it_was_cut_and_never_to_another_patient() {
     assert!(outbox.join("unsent.mcap").exists() && get(&ends.clinician, &next).await["sessions"] == json!([]));
     ends.clinician.fetch(Method::DELETE, &format!("{next}/pairing"), "").await.unwrap();
     ends.page.until("/link", json!("refused"));
+    let start = Instant::now();
+    while !ends.files("sent").is_empty() {
+        assert!(start.elapsed().as_secs() < 60, "the earlier patient's sent sessions stay for good");
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    assert!(outbox.join("unsent.mcap").exists());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_session_starts_while_the_computer_is_being_paired_to_someone_else() {
+    let mut ends = Ends::paired().await;
+    let slow = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let typed = json!({ "address": slow.local_addr().unwrap(), "code": new_patient(&ends.clinician, "Next").await.1 });
+    let mut pairing = ends.page.request("/pair", typed, &format!("Host: {}", ends.home.address));
+    let unanswered = slow.accept().unwrap();
+    ends.page.press("start", json!("record_day"));
+    ends.page
+        .until("/problem", json!("This computer is still connecting to your clinic. Please try again in a moment."));
+    drop(unanswered);
+    pairing.read_to_end(&mut Vec::new()).unwrap();
+    ends.page.press("start", json!("record_day"));
+    ends.page.until("/step/name", json!("wear"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_recording_knows_its_prescribed_posture_and_ends_before_the_clinic_would_refuse_it() {
+    let mut ends = Ends::paired().await;
+    let plan = json!({ "placements": PLACES, "is_seated": true, "measured_deg": [], "exercises": [] });
+    ends.clinician.fetch(Method::PUT, &format!("{}/plan", ends.patient), plan.to_string()).await.unwrap();
+    ends.page.until("/is_seated", json!(true));
+    ends.page.begin();
+    let path = &ends.files("recording")[0];
+    let last = SessionReader::open(path).unwrap().estimates().last().unwrap().unwrap();
+    assert_eq!(last.origin.posture, Some(Posture::Sitting));
+
+    // A hole in the file, which takes no room, stands in for days of recording. None of it must be sent.
+    ends.clinic.server.kill();
+    File::options().write(true).open(path).unwrap().set_len(39 << 29).unwrap();
+    ends.page.until("/step/name", json!("pain"));
+    assert_eq!(ends.files("outbox").len(), 1);
 }
 
 #[test]

@@ -20,7 +20,8 @@ const CALIBRATED_BY_S: f64 = 600.0;
 pub fn session_takes(path: &Path, source: usize, stretches: &[(&str, Range<f64>)]) -> Result<Vec<Take>> {
     let session = SessionReader::open(path)?;
     let (measured, is_simulated) = (session.header().preparation.measured(), session.header().simulated);
-    let (mut samples, mut calibrator, mut failure) = (Vec::new(), Calibrator::new(measured), None);
+    let (mut samples, mut calibrator, mut failure) =
+        (Vec::new(), Calibrator::prepared(&session.header().preparation), None);
     let last_s = stretches.iter().map(|(_, times_s)| times_s.end).fold(CALIBRATED_BY_S, f64::max);
     let read = session.samples().map_while(|sample| sample.map_err(|error| failure = Some(error)).ok());
     calibrator.watch(kinefold_sensors::frames(read.take_while(|sample| sample.time_s <= last_s).inspect(|sample| {

@@ -131,6 +131,41 @@ fn tells_sitting_from_standing() {
     }
 }
 
+/// Someone who stays in their chair: they bow, lift each thigh a little, and straighten each knee to 30° short.
+fn seated_exercises() -> Motion {
+    let pose = |frame: usize| {
+        let (mut angles, lift) = (Angles::default(), (frame as f64 * std::f64::consts::PI / 150.0).sin().powi(2));
+        let during = |bout: usize| if frame / 300 % 5 == bout { lift } else { 0.0 };
+        angles[Angle::PelvisTilt] = Some(25.0 * during(0));
+        for (side, (hip, knee)) in [(LEGS[2], LEGS[0]), (LEGS[3], LEGS[1])].into_iter().enumerate() {
+            angles[hip] = Some(90.0 + 25.0 * (during(0) + during(1 + side)));
+            angles[knee] = Some(90.0 + 10.0 * during(1 + side) - 60.0 * during(3 + side));
+        }
+        angles.pose()
+    };
+    let (poses, pelvis_m) = ((0..4500).map(pose).collect(), vec![Vector::z() * 0.5; 4500]);
+    held_at(Motion { rate_hz: 100.0, body: kinefold_models::Body::typical(), poses, pelvis_m }, 0)
+}
+
+#[test]
+fn a_wearer_who_was_asked_to_sit_and_never_rises_is_not_taken_to_stand() {
+    let (motion, seated) = (seated_exercises(), Preparation { is_seated: true, ..Preparation::default() });
+    for seed in 1..4 {
+        let samples = strapped(&motion, 60.0, seed);
+        let truth = |angle: Angle, at_s| angle.degrees(&motion.pose_at(at_s));
+        let error = error_deg(Tracker::prepared(None, &seated), &samples, &LEGS[..2], 20.0, truth);
+        assert!(error < 7.0, "{error} degrees");
+        let mut calibrator = Calibrator::prepared(&seated);
+        calibrator.watch(frames(samples));
+        assert!(calibrator.finish().covers(legs()));
+    }
+
+    // One who stands all the same is found out.
+    let mut calibrator = Calibrator::prepared(&seated);
+    calibrator.watch(frames(strapped(&held_at(one_take(6, "sit_to_stand"), 0), 60.0, 6)));
+    assert_eq!(calibrator.finish().posture, Posture::Standing);
+}
+
 #[test]
 fn a_model_from_an_angle_table_measures_as_the_table_does_and_serves_other_straps() {
     const OFFSET_DEG: f64 = 12.0;
@@ -245,7 +280,7 @@ fn a_wearer_with_other_straps_is_calibrated_live_and_the_rows_say_what_angles_co
     let motion = routine(4);
     let standing = |angle: Angle| (angle, angle.degrees(&motion.poses[0]));
     let preparation =
-        Preparation { measured_deg: vec![standing(Angle::KneeFlexionL)], calibration: None, calibrates: true };
+        Preparation { measured_deg: vec![standing(Angle::KneeFlexionL)], calibrates: true, ..Preparation::default() };
     let tracker = || Tracker::prepared(Some(model.clone()), &preparation);
     let samples = strapped(&motion, 60.0, 4);
     let error =

@@ -89,6 +89,17 @@ impl Folder {
         Ok(shelf)
     }
 
+    /// Clears every shelf of what was sent long ago, since an earlier patient's is never visited again.
+    pub fn forget_old(&self) -> Result<()> {
+        let is_old = |path: &PathBuf| {
+            path.metadata().and_then(|own| own.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT))
+        };
+        for sent in files(&self.path)?.iter().map(|shelf| shelf.join("sent")).filter(|sent| sent.is_dir()) {
+            files(&sent)?.into_iter().filter(is_old).try_for_each(|path| std::fs::remove_file(&path).at(&path))?;
+        }
+        Ok(())
+    }
+
     /// A kit that cannot be read is as good as none: the sensors are found again.
     pub fn kit(&self) -> Option<Kit> {
         read_kit(&self.path.join("kit.csv")).ok()
@@ -163,16 +174,6 @@ impl Shelf {
             .and_then(|file| file.set_modified(std::time::SystemTime::now()))
             .at(path)?;
         move_into(path, &self.0.join("sent"))
-    }
-
-    pub fn forget_old(&self) -> Result<()> {
-        let is_old = |path: &PathBuf| {
-            path.metadata().and_then(|own| own.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT))
-        };
-        files(&self.0.join("sent"))?
-            .into_iter()
-            .filter(is_old)
-            .try_for_each(|path| std::fs::remove_file(&path).at(&path))
     }
 }
 

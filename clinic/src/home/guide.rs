@@ -1,5 +1,6 @@
 //! Leads the patient from the start page through one session, and back.
 
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,13 +10,13 @@ use kinefold_pipeline::{Provenance, Recorder, Session};
 use kinefold_sensors::{Assignment, Sensors, Source, State, StatusBoard, scan};
 use kinefold_tracker::Tracker;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, interval};
+use tokio::time::{Instant, interval, sleep};
 
 use super::folder::Shelf;
 use super::routine::{Follower, Routine};
 use super::view::trouble;
 use super::{Home, Order, Step, Wearer};
-use crate::link::Presence;
+use crate::link::{MAX_SESSION_BYTES, Presence};
 use crate::messages::Detail;
 use crate::threads::lock;
 use crate::{Error, Exercise, LivePage, Plan, Result};
@@ -23,6 +24,8 @@ use crate::{Error, Exercise, LivePage, Plan, Result};
 /// Time to leave the computer and take up the calibration posture.
 const READY_S: f64 = 5.0;
 const TICK: Duration = Duration::from_millis(200);
+/// A recording that was left running ends here, since the clinic would refuse a much longer one for good.
+const FULL_BYTES: u64 = MAX_SESSION_BYTES - (1 << 30);
 
 pub(super) struct Guide<'a> {
     pub home: &'a Home,
@@ -165,13 +168,21 @@ impl Guide<'_> {
     }
 
     async fn visit(&mut self, is_exercise: bool) -> Result<()> {
-        let (home, shelf) = (self.home, self.home.shelf()?);
+        let home = self.home;
+        let is_pairing =
+            |_| Error::invalid("This computer is still connecting to your clinic. Please try again in a moment.");
+        let (_busy, shelf) = (home.busy.try_lock().map_err(is_pairing)?, home.shelf()?);
         let plan = shelf.plan()?;
         let Some(sources) = self.sources(&plan).await? else { return Ok(()) };
         let (model, mut exercises) = usable(&shelf, &plan);
         exercises.retain(|_| is_exercise);
         // Straps sit differently each day, so every session calibrates.
-        let preparation = Preparation { measured_deg: plan.measured_deg, calibration: None, calibrates: true };
+        let preparation = Preparation {
+            measured_deg: plan.measured_deg,
+            is_seated: plan.is_seated,
+            calibration: None,
+            calibrates: true,
+        };
         let tracker = Tracker::prepared(model.map(Arc::new), &preparation);
         let simulated = matches!(home.wearer, Wearer::Simulated(_));
         let sensors = Sensors::start(sources).map_err(|error| Error::invalid(error.to_string()))?;
@@ -194,7 +205,13 @@ impl Guide<'_> {
             is_paused.store(paused, Ordering::SeqCst);
             home.screen.change(|view| view.presence = if paused { Presence::Paused } else { Presence::Recording });
         };
-        let outcome = session.live(sensors, self.attend(&board, &routine, &pause)).await;
+        let ended = async {
+            tokio::select! {
+                () = self.attend(&board, &routine, &pause) => {}
+                () = filled(&path) => {}
+            }
+        };
+        let outcome = session.live(sensors, ended).await;
 
         home.screen.change(|view| (view.presence, view.troubles) = (Presence::Idle, Vec::new()));
         shelf.recover()?;
@@ -253,6 +270,12 @@ impl Guide<'_> {
         self.home.screen.show(summary);
         while !matches!(self.order().await, Order::Next | Order::Stop) {}
         Ok(())
+    }
+}
+
+async fn filled(recording: &Path) {
+    while !recording.metadata().is_ok_and(|own| own.len() >= FULL_BYTES) {
+        sleep(TICK).await;
     }
 }
 

@@ -15,7 +15,7 @@ use axum::routing::post;
 use axum::{Json, Router};
 use kinefold_sensors::Source;
 use serde::Deserialize;
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Mutex, Notify, mpsc, watch};
 
 use crate::link::{Client, Code};
 use crate::live::page_routes;
@@ -59,6 +59,8 @@ pub struct Home {
     pairing: watch::Sender<Option<Pairing>>,
     /// Says that there is something to send or to fetch.
     errand: Notify,
+    /// Held by a session and by a pairing. Together, they would leave the session on another patient's shelf.
+    busy: Mutex<()>,
 }
 
 impl Home {
@@ -68,16 +70,21 @@ impl Home {
         let pairing = folder.pairing()?;
         folder.shelf(pairing.as_ref())?.recover()?;
         let screen = Screen::new(matches!(wearer, Wearer::Simulated(_)), pairing.is_some());
-        let home = Self { folder, wearer, screen, pairing: watch::Sender::new(pairing), errand: Notify::new() };
+        let home = Self {
+            folder,
+            wearer,
+            screen,
+            pairing: watch::Sender::new(pairing),
+            errand: Notify::new(),
+            busy: Mutex::new(()),
+        };
         home.show_plan();
         Ok(home.into())
     }
 
     /// Pairs with a clinic, in place of any other.
     pub async fn pair(&self, address: &str, code: &Code) -> Result<()> {
-        if self.screen.step() != Step::Start {
-            return Err(Error::invalid("Please finish the session first."));
-        }
+        let _busy = self.busy.try_lock().map_err(|_| Error::invalid("Please finish what you have started first."))?;
         let (admission, pin) = Client::pair(address, code).await?;
         let pairing = Pairing::new(address, pin, admission);
         self.folder.save_pairing(&pairing)?;

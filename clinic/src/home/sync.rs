@@ -39,7 +39,7 @@ impl Home {
 
     /// One that is refused does not hold up the others.
     async fn send(&self, client: &Client, shelf: &Shelf) -> Result<()> {
-        let mut outcome = shelf.forget_old();
+        let mut outcome = self.folder.forget_old();
         for (session, path) in shelf.waiting("mcap")? {
             match upload(client, &session, &path).await {
                 Ok(()) => shelf.mark_sent(&path)?,

@@ -135,10 +135,6 @@ impl Screen {
         }
     }
 
-    pub fn step(&self) -> Step {
-        self.steps.borrow().clone()
-    }
-
     pub fn turn(&self) -> u32 {
         lock(&self.view).turn
     }

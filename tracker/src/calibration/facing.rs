@@ -94,7 +94,7 @@ struct Evidence {
 }
 
 impl Evidence {
-    /// `partner` is the other segment at the same knee or elbow.
+    /// `partner` is the other segment at the same knee or elbow or, for a thigh that has stayed on its seat, its twin.
     fn add(&mut self, placement: Placement, own: &Level, partner: Option<&Level>, is_seated: bool, span_s: f64) {
         use Placement::*;
         let far = |from_rad, to_rad| limit(own.lean, 0.1) * ramp(own.tilt_rad, from_rad, to_rad);
@@ -115,7 +115,11 @@ impl Evidence {
                 far(0.5, 1.0) + limit(own.lean, 0.2) * partner.map_or(0.0, bend)
             }
             ForearmR | HandR => far(0.15, 0.8),
-            ThighR if is_seated => -far(0.5, 1.0),
+            // A seated thigh that moves alone is being lifted. Both go down to stand up.
+            ThighR if is_seated => {
+                let alone = partner.map_or(0.0, |twin| ramp(twin.tilt_rad, 0.12, 0.05));
+                far(0.15, 0.3) * (2.0 * alone) - far(0.5, 1.0) * (1.0 - alone)
+            }
             // A leg swings forward faster than it goes back under the body.
             ThighR => far(0.25, 0.7) + quick(2.0) * 2.0,
             ShankR => {
@@ -151,6 +155,7 @@ pub(crate) fn find(
 ) -> [Facing; Placement::COUNT] {
     use Placement::*;
     let mut evidence = [Evidence::default(); Placement::COUNT];
+    let has_stayed_seated = seated.is_some_and(|thighs| thighs.toward_hip.iter().all(Option::is_none));
     for row in &glimpses.rows {
         let levels: [_; Placement::COUNT] =
             std::array::from_fn(|at| Some(Level::of(row[at].as_ref()?, level_from_sensor[at].as_ref()?)));
@@ -159,6 +164,7 @@ pub(crate) fn find(
             let partner = match placement {
                 UpperArmL => Some(ForearmL),
                 UpperArmR => Some(ForearmR),
+                ThighL | ThighR => has_stayed_seated.then_some(placement.mirrored()),
                 _ => placement.proximal(),
             };
             let partner = partner.and_then(|partner| levels[partner.index()].as_ref());

@@ -11,7 +11,7 @@ mod sides;
 mod wearing;
 
 use kinefold_models::rotation::{about_z, between};
-use kinefold_models::{Angles, Calibration, Frame, Placement, Placements, Pose, Posture, Seat, Vector};
+use kinefold_models::{Angles, Calibration, Frame, Placement, Placements, Pose, Posture, Preparation, Seat, Vector};
 
 use crate::Senses;
 use glimpses::{Glimpse, Glimpses};
@@ -31,6 +31,8 @@ const PRONATION_SD_RAD: f64 = 0.5;
 /// Calibrates while the frames go by, in constant memory and without allocating.
 pub struct Calibrator {
     measured: Angles,
+    /// What to assume until a thigh has swung far enough to tell.
+    is_seated: bool,
     stillness: Stillness,
     glimpses: Glimpses,
     /// Up in the calibration posture.
@@ -46,6 +48,7 @@ impl Calibrator {
     pub fn new(measured: Angles) -> Self {
         Self {
             measured,
+            is_seated: false,
             stillness: Stillness::default(),
             glimpses: Glimpses::new(),
             ups: Ups::default(),
@@ -53,6 +56,11 @@ impl Calibrator {
             thighs: Thighs::default(),
             calibration: Calibration::default(),
         }
+    }
+
+    /// For the posture that a preparation describes.
+    pub fn prepared(preparation: &Preparation) -> Self {
+        Self { is_seated: preparation.is_seated, ..Self::new(preparation.measured()) }
     }
 
     /// Takes the posture of this instant, whether or not it is held.
@@ -124,7 +132,7 @@ impl Calibrator {
     /// Finds the seats. A knee between two `bound` sensors may not bend backward.
     fn seat(&mut self, bound: Placements) {
         const SEATED_RAD: f64 = 1.0;
-        let is_seated = self.thighs.lean_rad(&self.ups).is_some_and(|lean_rad| lean_rad > SEATED_RAD);
+        let is_seated = self.thighs.lean_rad(&self.ups).map_or(self.is_seated, |lean_rad| lean_rad > SEATED_RAD);
         let posture = if is_seated { Posture::Sitting } else { Posture::Standing };
         let level_from_sensor = self.ups.map(|up| up.map(|up| between(&up, &Vector::z())));
         let (pose, held) = (pose_of(posture, &self.measured), self.calibration.held);

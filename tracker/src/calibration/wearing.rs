@@ -54,7 +54,7 @@ impl Wearing {
             taught_from_own: model.filter(|_| is_own).map(|model| knee_bias(model, &measured)).unwrap_or_default(),
             is_own,
             calibration: preparation.calibration,
-            calibrator: Box::new(Calibrator::new(measured)),
+            calibrator: Box::new(Calibrator::prepared(preparation)),
             finding: Placement::ALL.into_iter().filter(|&placement| is_open(placement)).collect(),
             origin: Origin {
                 posture: None,
