@@ -45,7 +45,9 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 ///
 /// One that holds other things and not `landmark` is refused, since closing it to others could do harm.
 pub(crate) fn claim(path: &Path, landmark: &str) -> Result<File> {
-    let is_foreign = |entry: std::fs::DirEntry| !["lock", "lost+found"].iter().any(|own| entry.file_name() == *own);
+    /// Our own lock, and what a system or its file manager puts in an empty folder.
+    const HARMLESS: [&str; 4] = ["lock", "lost+found", ".DS_Store", "desktop.ini"];
+    let is_foreign = |entry: std::fs::DirEntry| !HARMLESS.iter().any(|own| entry.file_name() == *own);
     if !path.join(landmark).exists() && path.read_dir().is_ok_and(|entries| entries.flatten().any(is_foreign)) {
         return Err(io::Error::other("it holds other files; choose a new or empty folder")).at(path);
     }

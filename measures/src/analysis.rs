@@ -88,6 +88,16 @@ impl Analysis {
         &self.header
     }
 
+    /// Adds the pain, from 0 to 10, that the wearer reported afterwards. A session's file does not hold it.
+    pub fn add_pain(&mut self, score: u8) {
+        let mut figures = Figures { list: &mut self.figures, activity: "", side: None, basis: Basis::Reported };
+        figures.add("pain", score.into(), "of 10", None);
+    }
+
+    pub(crate) fn pain(&self) -> Option<&Figure> {
+        self.figures.iter().find(|figure| figure.measure == "pain")
+    }
+
     fn leave_out(&mut self, what_and_why: impl Into<String>) {
         self.left_out.push(what_and_why.into());
     }

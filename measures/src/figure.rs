@@ -73,6 +73,8 @@ pub enum Basis {
     Sensors,
     /// Joint angles.
     Angles(Grade),
+    /// What the wearer said.
+    Reported,
 }
 
 impl Basis {
@@ -82,6 +84,7 @@ impl Basis {
             Self::Labels => "recognised",
             Self::Sensors => "measured",
             Self::Angles(grade) => grade.source().name(),
+            Self::Reported => "reported",
         }
     }
 
@@ -111,6 +114,11 @@ pub struct Figure {
 }
 
 impl Figure {
+    /// Whether it compares the wearer with what a model was taught.
+    pub(crate) fn is_against_taught(&self) -> bool {
+        ["depth", "shallow_repetitions", "difference_from_taught"].contains(&self.measure.as_str())
+    }
+
     /// The angle that it is about, on either side.
     pub(crate) fn angle(&self) -> Option<Angle> {
         Angle::ALL

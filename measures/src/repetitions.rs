@@ -91,6 +91,10 @@ impl RepetitionLog {
     pub(crate) fn add(&mut self, now: Instant, finished: Option<kinefold_models::Repetition>) -> Option<Repetition> {
         const MOST_FRAMES: usize = 1 << 17;
         let end_s = now.time_s;
+        // A file's times may say anything, and the history must never span more than one repetition.
+        if self.history.back().is_some_and(|last| last.time_s > end_s) {
+            self.history.clear();
+        }
         let is_stale = |oldest: &Instant| end_s - oldest.time_s > kinefold_models::Repetition::LONGEST_S;
         while self.history.len() >= MOST_FRAMES || self.history.front().is_some_and(is_stale) {
             self.history.pop_front();
@@ -235,5 +239,30 @@ pub(crate) fn figures(activity: &str, own: &[&Repetition], list: &mut Vec<Figure
             "deg",
             Some(lasting_deg.hypot(peaks.standard_error().unwrap_or(0.0))),
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kinefold_models::{AngleEstimate, Source};
+
+    use super::*;
+
+    #[test]
+    fn a_repetition_takes_in_nothing_from_before_a_step_back_in_time() {
+        let mut log = RepetitionLog::new(vec![Some(Vec::new())]);
+        let mut step = |time_s, degrees, finished| {
+            let angles = [Some(AngleEstimate { degrees, sd_degrees: 1.0, source: Source::Measured }); Angle::COUNT];
+            log.step(&Estimate { time_s, angles, finished, ..Estimate::default() })
+        };
+        // Otherwise the speeds between 0 s and the end would be sampled, however late that is.
+        for (time_s, degrees) in [(9000.0, 90.0), (9000.0, 90.0), (0.0, 0.0)] {
+            step(time_s, degrees, None);
+        }
+        for tick in 0..10 {
+            step(9000.0 + f64::from(tick) / 10.0, 10.0, None);
+        }
+        let finished = Some(kinefold_models::Repetition { activity: 0, start_s: 0.0, reach: 1.0 });
+        assert_eq!(step(9001.0, 10.0, finished).unwrap().peaks_deg(Angle::KneeFlexionL), Some((10.0, 10.0)));
     }
 }

@@ -67,6 +67,7 @@ async function firstVisit() {
   await click("Add patient");
   await click("Make a pairing code");
   const [address, code] = [await clinic.locator("#address").textContent(), await clinic.locator("#code").textContent()];
+  await clinic.getByText("No other computer can use “127.0.0.1”").waitFor();
   await look(clinic, "new-patient");
 
   await home.goto(homeUrl);
@@ -198,6 +199,7 @@ async function review() {
   await clinic.getByRole("row", { name: /Knee flexion, right.*measured$/ }).first().waitFor();
   const seconds = async (row) => Number.parseFloat(await clinic.getByRole("row", { name: row }).last().getByRole("cell").nth(1).textContent());
   assert((await seconds(/^Rest [\d.]+\ss$/)) > 10, "standing between sets passed for exercise");
+  await clinic.getByText(/reported a pain of 4\sof\s10/).waitFor();
   await look(clinic, "report");
   await clinic.goBack();
   await follow("Patients");

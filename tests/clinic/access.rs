@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use axum::http::Method;
 use futures_util::{SinkExt, StreamExt};
 use kinefold_clinic::link::Client;
-use kinefold_clinic::{Access, routes};
+use kinefold_clinic::{Access, Loopback, routes};
 use serde_json::json;
 
 use crate::records::{record, status, upload};
@@ -185,4 +185,30 @@ async fn a_live_view_shows_one_patient_tells_their_home_and_ends_with_its_login(
     assert!(!until(&mut home, "never").await);
     assert_eq!(status(&clinician, Method::DELETE, "/api/login", "").await, 200);
     assert!(!until(&mut viewer, "never").await);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_demos_login_needs_no_secure_cookie_and_that_opens_nothing_over_tls() {
+    let folder = tempfile::tempdir().unwrap();
+    let clinic = kinefold_clinic::Clinic::open(folder.path(), "localhost", None).unwrap();
+    let (port, address) = (Loopback::bind(0).await.unwrap(), clinic.serve("127.0.0.1:0").await.unwrap());
+    let host = port.url().trim_start_matches("http://").trim_end_matches('/').to_owned();
+    clinic.serve_locally(port);
+    let ask = |request: &str, header: &str, body: &str| {
+        let (mut stream, mut answer) = (std::net::TcpStream::connect(&host).unwrap(), String::new());
+        let head = format!("Host: {host}\r\n{header}\r\nConnection: close\r\nContent-Length: {}", body.len());
+        stream.write_all(format!("{request} HTTP/1.1\r\n{head}\r\n\r\n{body}").as_bytes()).unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        answer
+    };
+    let account = json!({ "name": "demo", "password": clinic.add_account("demo").unwrap() }).to_string();
+    let answer = ask("POST /api/login", "Content-Type: application/json", &account);
+    let line = answer.lines().find_map(|line| line.strip_prefix("set-cookie: ")).unwrap();
+    assert!(!line.contains("Secure") && !line.starts_with("__") && line.contains("HttpOnly; SameSite=Strict"));
+    let cookie = line.split(';').next().unwrap();
+    assert!(ask("GET /api/patients", &format!("Cookie: {cookie}"), "").contains(" 200 "));
+
+    let mut client = Client::new(&address.to_string(), clinic.identity().pin()).unwrap();
+    client.headers.insert("cookie", cookie.parse().unwrap());
+    assert_eq!(status(&client, Method::GET, "/api/patients", "").await, 401);
 }

@@ -4,6 +4,7 @@
 mod access;
 #[cfg(target_os = "linux")]
 mod link;
+mod progress;
 mod records;
 mod rig;
 mod stored;

@@ -119,6 +119,11 @@ async fn an_upload_is_filed_once_and_only_if_its_checksum_holds() {
     assert_eq!(status(&clinician, Method::PUT, &format!("{patient}/sessions/one/marks"), marks(20.0)).await, 200);
     let refusal = clinician.fetch(Method::POST, &format!("{patient}/model"), "").await.unwrap_err().to_string();
     assert!(refusal.contains("not calibrated") && refusal.contains("still"), "{refusal}");
+    // Nor could the home use what it taught, once another sensor is prescribed.
+    let plan = json!({ "placements": ["shank_l", "foot_l"], "is_seated": false, "measured_deg": [], "exercises": [] });
+    assert_eq!(status(&clinician, Method::PUT, &format!("{patient}/plan"), plan.to_string()).await, 200);
+    let refusal = clinician.fetch(Method::POST, &format!("{patient}/model"), "").await.unwrap_err().to_string();
+    assert!(refusal.contains("no sensor on the left foot"), "{refusal}");
 }
 
 #[tokio::test]
@@ -191,6 +196,9 @@ fn a_folder_that_is_in_use_foreign_or_from_a_later_release_is_refused() {
         assert!(!output.status.success());
         String::from_utf8(output.stderr).unwrap()
     };
+    // A folder that is empty but for what the Finder leaves is taken.
+    std::fs::create_dir(folder.path().join("clinic")).unwrap();
+    std::fs::write(folder.path().join("clinic/.DS_Store"), "").unwrap();
     let clinic = Clinic::start(folder.path(), "127.0.0.1:0");
     assert!(refusal("clinic").contains("another kinefold is using it") && refusal(".").contains("holds other files"));
     drop(clinic);

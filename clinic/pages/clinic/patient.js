@@ -7,7 +7,7 @@ import { planCard } from "./plan.js";
 /** @import { Presence, Screen } from "./api.js" */
 /** @import { Exercise } from "../home/steps.js" */
 /** @typedef {{activity: string, start_s: number, end_s: number}} Mark */
-/** @typedef {{is_readable: boolean, is_simulated: boolean, duration_s: number, done: {activity: string, repetitions: number}[]}} Summary */
+/** @typedef {{is_readable: boolean, is_simulated: boolean, duration_s: number, done: {activity: string, repetitions: number, shallow: number}[]}} Summary */
 /** @typedef {{id: string, started: number, pain: number | null, summary: Summary, marks: Mark[]}} Session */
 /** @typedef {{placements: string[], is_seated: boolean, measured_deg: [string, number][], exercises: Exercise[]}} Plan */
 /** @typedef {{activities: {name: string, has_repetitions: boolean}[], placements: string[]}} Model */
@@ -37,7 +37,7 @@ function sessionList(path, sessions) {
   const rows = sessions.map(({ id, started, pain, summary, marks }) => {
     const own = `${path}/sessions/${id}`;
     if (!summary.is_readable) return [when(started), "", "This recording cannot be read.", "", download("Session file", `${own}/session.mcap`)];
-    const done = summary.done.map(({ activity, repetitions }) => words(activity) + (repetitions > 0 ? ` × ${repetitions}` : ""));
+    const done = summary.done.map(({ activity, repetitions, shallow }) => words(activity) + (repetitions > 0 ? ` × ${repetitions}` : "") + (shallow > 0 ? ` (${shallow} shallow)` : ""));
     const links = element("div", "row", make("a", { href: `#${own}` }, marks.length > 0 ? "Replay (marked)" : "Replay"), make("a", { href: `/api${own}/report`, target: "_blank" }, "Report"));
     return [when(started) + (summary.is_simulated ? " (simulated)" : ""), clock(summary.duration_s), done.join(", ") || "No taught activity", pain === null ? "Not given" : `${pain} of 10`, links];
   });
@@ -55,7 +55,9 @@ function homeCard(path, state) {
   const offer = async () => {
     const made = await ask("POST", `${path}/pairing`);
     const help = "On the patient's page, choose “Connect to my clinic” and type these within 30 minutes. They replace any earlier computer.";
-    code.replaceChildren(help, make("p", { id: "address", className: "secret" }, location.host), make("p", { id: "code", className: "secret" }, made));
+    const isLocal = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+    const warning = element("p", "warning", isLocal ? `No other computer can use “${location.hostname}”. Type this server's name on the network in its place.` : "");
+    code.replaceChildren(help, make("p", { id: "address", className: "secret" }, location.host), warning, make("p", { id: "code", className: "secret" }, made));
   };
   const revoke = async () => {
     if (!confirm("The home computer will no longer reach the clinic until it is paired again. Revoke it?")) return;

@@ -6,14 +6,14 @@ use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use axum::extract::{self, State};
-use axum::http::header::{COOKIE, SET_COOKIE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::cookie::Cookie;
 use super::listener::Peer;
 use super::throttle::Suspect;
 use super::{Clinic, Shared, database};
@@ -21,7 +21,6 @@ use crate::link::{digest, token};
 use crate::plan::checked_name;
 use crate::{Error, Result};
 
-const COOKIE_NAME: &str = "__Host-kinefold";
 const LOGIN_S: i64 = 8 * 3600;
 const INVITATION_S: i64 = 24 * 3600;
 const PASSWORD_CHARACTERS: std::ops::RangeInclusive<usize> = 12..=256;
@@ -43,17 +42,6 @@ pub(super) struct Credentials {
     password: String,
     #[serde(default)]
     invitation: String,
-}
-
-/// The digest of the token in a request's cookie.
-pub(super) fn cookie(headers: &HeaderMap) -> String {
-    let mut pairs =
-        headers.get_all(COOKIE).into_iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
-    digest(pairs.find_map(|pair| pair.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')).unwrap_or_default())
-}
-
-fn set_cookie(token: &str, lasts_s: i64) -> [(axum::http::HeaderName, String); 1] {
-    [(SET_COOKIE, format!("{COOKIE_NAME}={token}; Path=/; Max-Age={lasts_s}; Secure; HttpOnly; SameSite=Strict"))]
 }
 
 fn hashed(password: &str) -> Result<String> {
@@ -108,7 +96,7 @@ impl Clinic {
         Ok(database::rows(&self.database(), query, [token_digest], read)?.pop())
     }
 
-    fn begin_login(&self, id: i64, action: &str) -> Result<impl IntoResponse + use<>> {
+    fn begin_login(&self, id: i64, action: &str, cookie: &Cookie) -> Result<impl IntoResponse + use<>> {
         let token = token()?;
         self.database().execute("DELETE FROM logins WHERE expires < unixepoch()", [])?;
         self.database().execute(
@@ -117,12 +105,13 @@ impl Clinic {
         )?;
         let clinician = self.logged_in(&digest(&token))?.ok_or_else(|| Error::absent("account"))?;
         self.audit(&clinician.name, action, None, None)?;
-        Ok((set_cookie(&token, LOGIN_S), Json(clinician)))
+        Ok((cookie.set(&token, LOGIN_S), Json(clinician)))
     }
 }
 
 pub(super) async fn log_in(
     State(clinic): Shared,
+    cookie: Cookie,
     peer: Option<Extension<Peer>>,
     Json(given): Json<Credentials>,
 ) -> Result<impl IntoResponse> {
@@ -140,7 +129,7 @@ pub(super) async fn log_in(
         match account {
             Some((id, hash)) if matches(&hash) => {
                 suspects.iter().for_each(|suspect| clinic.throttle.forgive(suspect));
-                return clinic.begin_login(id, "logged in");
+                return clinic.begin_login(id, "logged in", &cookie);
             }
             Some(_) => {}
             // An unknown name takes as long as a wrong password.
@@ -153,6 +142,7 @@ pub(super) async fn log_in(
 
 pub(super) async fn join(
     State(clinic): Shared,
+    cookie: Cookie,
     peer: Option<Extension<Peer>>,
     Json(given): Json<Credentials>,
 ) -> Result<impl IntoResponse> {
@@ -176,23 +166,27 @@ pub(super) async fn join(
         step.commit()?;
         drop(database);
         clinic.throttle.forgive(&suspect);
-        clinic.begin_login(id, "set a password")
+        clinic.begin_login(id, "set a password", &cookie)
     });
     joined.await
 }
 
 /// Who is logged in, or null.
-pub(super) async fn current(State(clinic): Shared, headers: HeaderMap) -> Result<Json<Option<Clinician>>> {
-    clinic.work(move |clinic| clinic.logged_in(&cookie(&headers))).await.map(Json)
+pub(super) async fn current(State(clinic): Shared, cookie: Cookie) -> Result<Json<Option<Clinician>>> {
+    clinic.work(move |clinic| clinic.logged_in(&cookie.token_digest)).await.map(Json)
 }
 
-pub(super) async fn log_out(State(clinic): Shared, Extension(own): Extension<Clinician>) -> Result<impl IntoResponse> {
+pub(super) async fn log_out(
+    State(clinic): Shared,
+    cookie: Cookie,
+    Extension(own): Extension<Clinician>,
+) -> Result<impl IntoResponse> {
     clinic
         .work(move |clinic| {
             Ok(clinic.database().execute("DELETE FROM logins WHERE token_digest = ?", [own.token_digest])?)
         })
         .await?;
-    Ok(set_cookie("", 0))
+    Ok(cookie.set("", 0))
 }
 
 pub(super) async fn list(State(clinic): Shared) -> Result<Json<Vec<Value>>> {

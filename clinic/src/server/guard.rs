@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 
-use super::accounts::cookie;
+use super::cookie::Cookie;
 use super::{Access, Clinic, PatientId};
 use crate::link::digest;
 use crate::loopback::with_page_headers;
@@ -50,6 +50,7 @@ pub(super) async fn protect(request: Request, next: Next) -> Response {
 pub(super) async fn admit(
     State((clinic, access)): State<(Arc<Clinic>, Access)>,
     named: RawPathParams,
+    cookie: Cookie,
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
@@ -72,7 +73,7 @@ pub(super) async fn admit(
             );
         }
         Access::Clinician | Access::Audited(_) => {
-            let (token_digest, csrf) = (cookie(headers), header(headers, "x-csrf-token").map(digest));
+            let (token_digest, csrf) = (cookie.token_digest, header(headers, "x-csrf-token").map(digest));
             let is_reading = matches!(*request.method(), Method::GET | Method::HEAD);
             let part = |wanted: &str| named.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_owned());
             let (patient, session) = (part("patient"), part("session"));

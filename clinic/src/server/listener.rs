@@ -29,6 +29,9 @@ impl Clinic {
         let failed = |cause| Error::Port { what: address.into(), cause, option: "--listen, such as 0.0.0.0:8443" };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let taken = listener.local_addr().map_err(failed)?;
+        let clinic = Arc::clone(self);
+        // What fails now is tried again at the next start.
+        tokio::spawn(async move { clinic.work(Self::summarise_unread).await.ok() });
         let (router, acceptor) = (routes::router(self), TlsAcceptor::from(self.identity.config.clone()));
         tokio::spawn(async move {
             loop {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod audit;
+mod cookie;
 mod database;
 mod export;
 mod guard;
@@ -11,6 +12,7 @@ mod pairing;
 mod patients;
 mod routes;
 mod sessions;
+mod summary;
 mod teaching;
 mod throttle;
 mod uploads;

@@ -1,4 +1,4 @@
-//! A patient's stored sessions: their summaries, replay and reports.
+//! A patient's stored sessions: their replay and reports.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::guard::Named;
+use super::summary::Summary;
 use super::teaching::Mark;
 use super::{Clinic, PatientId, Shared, database, lock};
 use crate::{Error, Result, messages};
@@ -26,50 +27,12 @@ const FRAME_GAP_S: f64 = 0.039;
 /// The analyses that are kept for reports and replays cover at most this much recording: about 100 MB.
 const REMEMBERED_S: f64 = 200.0 * 3600.0;
 
-/// What the list of sessions shows. It is stored with each.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Summary {
-    is_readable: bool,
-    is_simulated: bool,
-    duration_s: f64,
-    pub done: Vec<Done>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Done {
-    pub activity: String,
-    pub repetitions: u32,
-}
-
-impl Summary {
-    /// With the time at which the session started.
-    pub fn of(analysis: Option<&Analysis>) -> (Option<i64>, Self) {
-        let Some(analysis) = analysis else { return Default::default() };
-        let value = |measure: &str, activity: &str| {
-            analysis
-                .figures
-                .iter()
-                .find(|own| own.measure == measure && own.activity == activity)
-                .map_or(0.0, |own| own.value)
-        };
-        let performed = analysis.activity_names().iter().filter(|name| value("bouts", name) > 0.0);
-        let done = performed
-            .map(|name| Done { activity: name.clone(), repetitions: value("repetitions", name) as u32 })
-            .collect();
-        let header = analysis.header();
-        (
-            Some(header.started_unix_s as i64),
-            Self { is_readable: true, is_simulated: header.simulated, duration_s: value("session_time", ""), done },
-        )
-    }
-}
-
 #[derive(Serialize)]
 pub(super) struct Stored {
     pub id: String,
     pub sha256: String,
     pub bytes: i64,
-    started: i64,
+    pub started: i64,
     pain: Option<u8>,
     summary: Summary,
     pub marks: Vec<Mark>,
@@ -144,8 +107,12 @@ impl Clinic {
     pub(super) fn report(&self, Named { patient, session }: &Named) -> Result<Report> {
         let stored = self.stored(*patient, session.as_deref())?;
         let readable = stored.par_iter().filter(|own| own.summary.is_readable);
-        let sessions =
-            readable.map(|own| Ok(Analysis::clone(&*self.studied(*patient, &own.id)?))).collect::<Result<_>>()?;
+        let with_pain = |own: &Stored| {
+            let mut analysis = Analysis::clone(&*self.studied(*patient, &own.id)?);
+            own.pain.inspect(|&pain| analysis.add_pain(pain));
+            Ok(analysis)
+        };
+        let sessions = readable.map(with_pain).collect::<Result<_>>()?;
         Report::new(Some(&self.patient(*patient)?.name), sessions)
             .ok_or_else(|| Error::absent("recording to report on"))
     }

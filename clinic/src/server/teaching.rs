@@ -6,6 +6,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use kinefold_models::{MotionModel, Placement};
 use kinefold_tracker::Tracker;
 use kinefold_trainer::{Options, Take, session_takes};
@@ -136,8 +138,18 @@ pub(super) async fn train(
                 "Training needs at least one marked stretch, and takes at most an hour of them.",
             ));
         }
-        let mut takes: Vec<Take> = Vec::new();
+        let (mut takes, prescribed): (Vec<Take>, _) = (Vec::new(), clinic.patient(patient)?.plan.worn());
         for (source, session) in sessions.iter().rev().enumerate().filter(|(_, own)| !own.marks.is_empty()) {
+            // A model knows only the sensors that all its takes share, and the home cannot use one that lacks any.
+            let worn = clinic.studied(patient, &session.id)?.timeline.worn;
+            if let Some(missing) = prescribed.iter().find(|&placement| !worn.contains(placement)) {
+                let started = Timestamp::from_second(session.started).unwrap_or_default().to_zoned(TimeZone::system());
+                return Err(Error::invalid(format!(
+                    "The session of {} had no sensor on the {}. Remove its marks, or take that sensor off the prescription.",
+                    started.strftime("%-d %b %Y, %H:%M"),
+                    missing.in_words()
+                )));
+            }
             let stretches: Vec<_> =
                 session.marks.iter().map(|mark| (mark.activity.as_str(), mark.start_s..mark.end_s)).collect();
             takes.extend(

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::guard::Paired;
-use super::sessions::Summary;
+use super::summary::Summary;
 use super::{Clinic, PatientId, Shared, lock};
 use crate::error::At;
 use crate::link::{MAX_SESSION_BYTES, Received, file_digest};
@@ -53,24 +53,16 @@ impl Clinic {
         let path = self.session_path(patient, session);
         let folder = path.parent().unwrap_or(&path);
         private::folder(folder)?;
-        let bytes = private::append(from)?;
-        let bytes = bytes.sync_all().and_then(|()| bytes.metadata()).at(from)?.len() as i64;
+        private::append(from)?.sync_all().at(from)?;
+        let bytes = from.metadata().at(from)?.len() as i64;
         std::fs::rename(from, &path).at(&path)?;
         // Not every system can sync a folder.
         let _ = std::fs::File::open(folder).and_then(|folder| folder.sync_all());
-        let (started, summary) = Summary::of(self.studied(patient, session).ok().as_deref());
-        let exercises = self.patient(patient)?.plan.exercises;
-        let has_exercise = summary.done.iter().any(|done| {
-            exercises
-                .iter()
-                .any(|exercise| exercise.activity == done.activity && (exercise.is_hold || done.repetitions > 0))
-        });
-        let add = "INSERT INTO sessions (patient, id, sha256, bytes, started, has_exercise, summary) VALUES (?, ?, ?, ?, coalesce(?, unixepoch()), ?, ?)";
-        self.database().execute(
-            add,
-            params![patient, session, sha256, bytes, started, has_exercise, json!(summary).to_string()],
-        )?;
-        Ok(())
+        let analysis = self.studied(patient, session);
+        let add = "INSERT INTO sessions (patient, id, sha256, bytes, started, has_exercise, summary) VALUES (?, ?, ?, ?, unixepoch(), 0, ?)";
+        self.database()
+            .execute(add, params![patient, session, sha256, bytes, json!(Summary::default()).to_string()])?;
+        analysis.map_or(Ok(()), |analysis| self.summarise(patient, session, &analysis))
     }
 
     fn note_pain(&self, patient: PatientId, session: &str, pain: u8) -> Result<()> {

@@ -10,8 +10,8 @@ use crate::{Analysis, State};
 
 const MOST_CHARTS: usize = 12;
 /// Beside each activity's widest joint, these are drawn.
-const DRAWN: [&str; 5] =
-    ["repetitions", "cadence", "five_times_sit_to_stand", "thirty_second_sit_to_stands", "tremor_amplitude"];
+const DRAWN: [&str; 6] =
+    ["pain", "repetitions", "cadence", "five_times_sit_to_stand", "thirty_second_sit_to_stands", "tremor_amplitude"];
 /// A joint whose range stays under this takes no part in an activity. Its figures are in `measures.csv`.
 const LEAST_RANGE_DEG: f64 = 20.0;
 
@@ -20,7 +20,8 @@ pub(super) fn write(page: &mut Page, sessions: &[Analysis]) {
     page.heading("Progress");
     page.text(
         "Change is along the straight line through all the sessions, with its 99 % interval. It counts as change only \
-         if that interval leaves out zero, and needs three sessions. Figures on different bases are never joined. \
+         if that interval leaves out zero, and needs three sessions. Figures on different bases are never joined, \
+         nor are comparisons with different taught movements. \
          Bands are the larger of a figure's own uncertainty and its scatter from day to day. The angles of joints that \
          hardly move, and the details of inferred ones, are only in measures.csv.",
     );
@@ -40,6 +41,7 @@ pub(super) fn write(page: &mut Page, sessions: &[Analysis]) {
             "deg" => "Degrees",
             "count" => "Number",
             "s" => "Seconds",
+            "of 10" => "Score from 0 to 10",
             unit => unit,
         };
         page.figure(&caption, lines(&own.iter().map(|own| line(own)).collect::<Vec<_>>(), axis, unit));
@@ -58,15 +60,20 @@ pub(super) fn write(page: &mut Page, sessions: &[Analysis]) {
     }
 
     page.heading("Sessions");
+    let has_pain = sessions.iter().any(|session| session.pain().is_some());
     let row = |session: &Analysis| {
         let (start_s, end_s) = session.timeline.extent_s();
         let [gaps, unknown, uncalibrated] = [State::Gap, State::Doing(Default::default()), State::Uncalibrated]
             .map(|state| duration(session.timeline.total_s(state)));
         let when = started(session, DAY_AND_TIME) + if session.header.simulated { " (simulated)" } else { "" };
-        vec![when, duration(end_s - start_s), session.repetitions.len().to_string(), unknown, gaps, uncalibrated]
+        let pain = has_pain.then(|| session.pain().map_or("not given".into(), shown));
+        let cells =
+            [when, duration(end_s - start_s), session.repetitions.len().to_string(), unknown, gaps, uncalibrated];
+        cells.into_iter().chain(pain).collect()
     };
+    let header = ["Started", "Length", "Repetitions", "Unknown", "Gaps", "Uncalibrated"];
     page.table(
-        &["Started", "Length", "Repetitions", "Unknown", "Gaps", "Uncalibrated"],
+        &header.into_iter().chain(has_pain.then_some("Pain")).collect::<Vec<_>>(),
         &sessions.iter().map(row).collect::<Vec<_>>(),
     );
 }
@@ -108,8 +115,8 @@ fn is_listed(series: &Series, all: &[Series]) -> bool {
 }
 
 fn line(series: &Series) -> Line {
-    // A count is exact.
-    let scatter = series.trend().filter(|_| series.first().unit != "count").map_or(0.0, |trend| trend.scatter);
+    let is_exact = series.first().unit == "count" || series.first().basis == Basis::Reported;
+    let scatter = series.trend().filter(|_| !is_exact).map_or(0.0, |trend| trend.scatter);
     let point =
         |&(at, figure): &(f64, &Figure)| [at, figure.value, 2.0 * scatter.max(figure.uncertainty.unwrap_or(0.0))];
     let side = series.first().side.map_or(String::new(), |side| format!("{}, ", side.word()));

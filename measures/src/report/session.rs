@@ -62,6 +62,9 @@ fn overview(page: &mut Page, session: &Analysis) {
         timeline.worn.iter().map(Placement::in_words).collect::<Vec<_>>().join(", "),
         session.origin
     ));
+    if let Some(pain) = session.pain() {
+        page.text(&format!("The wearer reported a pain of {} afterwards.", shown(pain)));
+    }
     if session.is_cut {
         page.notice("This recording was not closed, and is reported as far as it goes.");
     }

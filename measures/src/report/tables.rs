@@ -30,7 +30,7 @@ pub(super) fn measures(sessions: &[Analysis]) -> Vec<u8> {
                 .text(figure.basis.name());
             match figure.basis {
                 Basis::Angles(grade) => table.text(flag(grade.is_calibrated)).text(&origin),
-                Basis::Labels | Basis::Sensors => table.empty(2),
+                Basis::Labels | Basis::Sensors | Basis::Reported => table.empty(2),
             };
             table.text(&session.name).text(&started).text(flag(session.header.simulated)).end_row();
         }

@@ -41,6 +41,7 @@ pub(super) fn quantity(value: f64, margin: Option<f64>, unit: &str) -> String {
     let decimals = match unit {
         "s" | "SPARC" => 2,
         "Hz" | "mm" => 1,
+        "of 10" if margin.is_some() => 1,
         "deg" | "%" if margin.is_some_and(|margin| margin < 1.0) => 1,
         _ => 0,
     };

@@ -1,0 +1,75 @@
+//! What the lists say about a session, which is worked out when it arrives and stored with it.
+
+use kinefold_measures::Analysis;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Clinic, PatientId, database, lock};
+use crate::{Exercise, Result};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Summary {
+    pub is_readable: bool,
+    is_simulated: bool,
+    duration_s: f64,
+    done: Vec<Done>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Done {
+    activity: String,
+    repetitions: u32,
+    /// How many of them were shallow.
+    #[serde(default)]
+    shallow: u32,
+}
+
+impl Summary {
+    fn of(analysis: &Analysis) -> Self {
+        let value = |measure: &str, activity: &str| {
+            let found = analysis.figures.iter().find(|own| own.measure == measure && own.activity == activity);
+            found.map_or(0.0, |own| own.value)
+        };
+        let done = |name: &String| Done {
+            activity: name.clone(),
+            repetitions: value("repetitions", name) as u32,
+            shallow: value("shallow_repetitions", name) as u32,
+        };
+        Self {
+            is_readable: true,
+            is_simulated: analysis.header().simulated,
+            duration_s: value("session_time", ""),
+            done: analysis.activity_names().iter().filter(|name| value("bouts", name) > 0.0).map(done).collect(),
+        }
+    }
+
+    fn shows(&self, exercise: &Exercise) -> bool {
+        self.done.iter().any(|done| done.activity == exercise.activity && (exercise.is_hold || done.repetitions > 0))
+    }
+}
+
+impl Clinic {
+    /// Fills in a filed session's row, which until then says that it cannot be read.
+    pub(super) fn summarise(&self, patient: PatientId, session: &str, analysis: &Analysis) -> Result<()> {
+        let summary = Summary::of(analysis);
+        let has_exercise = self.patient(patient)?.plan.exercises.iter().any(|exercise| summary.shows(exercise));
+        // Nothing starts after it has arrived. A home's clock that ran ahead would hide every idle day until then.
+        let fill =
+            "UPDATE sessions SET started = min(started, ?), has_exercise = ?, summary = ? WHERE patient = ? AND id = ?";
+        let started = analysis.header().started_unix_s as i64;
+        self.database().execute(fill, params![started, has_exercise, json!(summary).to_string(), patient, session])?;
+        Ok(())
+    }
+
+    /// A session may have come from a later release, or have met a fault that has passed since.
+    pub(super) fn summarise_unread(&self) -> Result<()> {
+        let query = "SELECT patient, id FROM sessions WHERE NOT summary ->> 'is_readable'";
+        let unread: Vec<(PatientId, String)> = database::rows(&self.database(), query, [], |row| row.try_into())?;
+        unread.iter().try_for_each(|(patient, session)| {
+            let room = self.hub.room(*patient);
+            let _alone = lock(&room.files);
+            self.studied(*patient, session).map_or(Ok(()), |analysis| self.summarise(*patient, session, &analysis))
+        })
+    }
+}
