@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use crate::input::image_files;
 use crate::{Error, Result};
 
+/// The file that marks a folder as a population's results, whose images are no scans.
+pub(crate) const SAVED_DISTANCES: &str = "distances.kfd";
+
 /// The images directly in a folder or, if there are none, its folders that hold images; in natural order. A folder
-/// of a mode's results is passed over.
+/// of a population's results is passed over.
 pub(crate) fn members(folder: &Path) -> Result<Vec<PathBuf>> {
     image_files(folder).or_else(|refusal| {
         let entries = folder.read_dir().map_err(|cause| Error::read(folder, cause))?;
         let holds_scans = |path: &PathBuf| {
-            !file_name(path).starts_with('.') && !path.join("report.html").exists() && image_files(path).is_ok()
+            !file_name(path).starts_with('.') && !path.join(SAVED_DISTANCES).exists() && image_files(path).is_ok()
         };
         let mut inner: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).filter(holds_scans).collect();
         alphanumeric_sort::sort_path_slice(&mut inner);

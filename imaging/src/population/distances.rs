@@ -9,9 +9,9 @@ use rayon::prelude::*;
 
 use super::cohort::Member;
 use super::deformation::{Field, Pyramid};
+use crate::collection::SAVED_DISTANCES;
 use crate::{Error, Outputs, Progress, Result};
 
-const NAME: &str = "distances.kfd";
 /// Its version stands for the registration too: a change there needs a new one.
 const FILE: Sealed = Sealed {
     magic: b"\x89KFD\r\n\x1a\n",
@@ -45,7 +45,7 @@ pub(super) struct Distances<'a> {
 impl<'a> Distances<'a> {
     /// Takes up what an earlier run left in `folder`, which must not be one of the `inputs`.
     pub fn open(folder: &'a Path, inputs: &'a [&'a Path]) -> Result<Self> {
-        let path = folder.join(NAME);
+        let path = folder.join(SAVED_DISTANCES);
         let is_sound = |known: &BTreeMap<_, f32>| known.values().all(|distance| (0.0..f32::MAX).contains(distance));
         let known = if path.exists() { FILE.read(&path, is_sound)? } else { BTreeMap::new() };
         Ok(Self { known, folder, inputs, registered: 0 })
@@ -75,9 +75,9 @@ impl<'a> Distances<'a> {
     }
 
     fn save(&self) -> Result<()> {
-        let full = || Error::in_file(&self.folder.join(NAME), format!("it is full; {}", FILE.remedy));
+        let full = || Error::in_file(&self.folder.join(SAVED_DISTANCES), format!("it is full; {}", FILE.remedy));
         let mut outputs = Outputs::default();
-        outputs.add(NAME, FILE.to_bytes(&self.known).ok_or_else(full)?);
+        outputs.add(SAVED_DISTANCES, FILE.to_bytes(&self.known).ok_or_else(full)?);
         outputs.write(self.folder, self.inputs)
     }
 }

@@ -158,7 +158,7 @@ fn embedding(model: &Model) -> Chart {
 /// Draws the volumes among some scans, each of which comes with its slices' indices and regions.
 fn front_views<'a>(page: &mut Page, scans: impl Iterator<Item = (&'a Stack, Vec<(usize, usize)>)>, regions: &[String]) {
     let volumes = (1..).zip(scans).filter(|(_, (stack, _))| stack.slices.len() > 1).take(MOST_VOLUMES);
-    let view = |(number, (stack, labels)): (usize, (&Stack, Vec<(usize, usize)>))| {
+    let view = |number: usize, stack: &Stack, labels: &[(usize, usize)]| {
         let runs: Vec<_> = labels.chunk_by(|a, b| a.1 == b.1).collect();
         let starts: Vec<usize> = runs.iter().skip(1).map(|run| run[0].0).collect();
         let mut names: Vec<String> =
@@ -168,7 +168,7 @@ fn front_views<'a>(page: &mut Page, scans: impl Iterator<Item = (&'a Stack, Vec<
         }
         (format!("Scan {number}: {}", names.join(", ")), stack.front_view(&starts))
     };
-    let views: Vec<_> = volumes.map(view).collect();
+    let views: Vec<_> = volumes.map(|(number, (stack, labels))| view(number, stack, &labels)).collect();
     if !views.is_empty() {
         let caption =
             format!("Up to {MOST_VOLUMES} of the volumes from the front, with a line where the region changes");
