@@ -206,11 +206,13 @@ impl Angles {
         // Parents first, which is not the order of the placements.
         let mut placements = Placement::ALL;
         placements.sort_by_key(|placement| placement.segment());
+        let mut parts_rad = [[0.0; Part::Obliquity as usize + 1]; Placement::COUNT];
+        for angle in Angle::ALL {
+            let (distal, part) = angle.definition();
+            parts_rad[distal.index()][part as usize] = self[angle].unwrap_or(0.0).to_radians();
+        }
         for distal in placements {
-            let radians = |part| {
-                let angle = Angle::ALL.into_iter().find(|angle| angle.definition() == (distal, part));
-                angle.and_then(|angle| self[angle]).unwrap_or(0.0).to_radians()
-            };
+            let radians = |part: Part| parts_rad[distal.index()][part as usize];
             // Each joint has only some of these parts; the others are zero.
             let swing = Vector::new(-radians(Part::ElevationOutward), -radians(Part::ElevationForward), 0.0);
             let right = Rotation::from_scaled_axis(swing)
