@@ -68,6 +68,18 @@ impl RowWriter {
         self
     }
 
+    /// Ends the last cell with a tab, as OpenSim's tables do.
+    pub(crate) fn tab(&mut self) -> &mut Self {
+        self.end_with(b'\t')
+    }
+
+    fn end_with(&mut self, byte: u8) -> &mut Self {
+        if let Some(last) = self.bytes.last_mut() {
+            *last = byte;
+        }
+        self
+    }
+
     /// Adds empty cells.
     pub fn empty(&mut self, count: usize) -> &mut Self {
         self.bytes.extend(std::iter::repeat_n(b',', count));
@@ -84,9 +96,7 @@ impl RowWriter {
 
     /// Ends the row.
     pub fn end_row(&mut self) {
-        if let Some(last) = self.bytes.last_mut() {
-            *last = b'\n';
-        }
+        self.end_with(b'\n');
     }
 
     /// The rows so far.

@@ -10,7 +10,7 @@ use kinefold_models::{
 
 use super::coordinates::{BALLS, plain};
 use crate::motion::MAX_FRAMES;
-use crate::{AtomicFile, Error, Result};
+use crate::{AtomicFile, Error, Result, RowWriter};
 
 /// The midpoint of the hips in the model's pelvis, on our axes.
 const MODEL_HIPS_M: Vector = Vector::new(-0.056276, 0.0, -0.07849);
@@ -56,11 +56,11 @@ pub(crate) fn write_coordinates(path: &Path, truth: &Truth) -> Result<()> {
     columns.extend(kneecaps.collect::<Vec<Column>>());
     let settings =
         format!("Coordinates\nversion=1\nnRows={}\nnColumns={}\ninDegrees=yes", times_s.len(), columns.len() + 1);
-    let rows = times_s
-        .iter()
-        .enumerate()
-        .map(|(row, &time_s)| (time_s, columns.iter().map(|(_, values)| format!("{:.5}", values[row])).collect()));
-    write_storage(path, &settings, &names(&columns), rows)
+    write_storage(path, &settings, &names(&columns), &times_s, |at, row| {
+        for value in columns.iter().map(|(_, values)| values[at]) {
+            if value.is_nan() { row.word("NaN") } else { row.fixed::<5>(value) }.tab();
+        }
+    })
 }
 
 fn warn_of_skewed_hinges(path: &Path, motion: &Motion) {
@@ -149,9 +149,13 @@ pub fn write_orientations(path: &Path, frames: impl IntoIterator<Item = Result<F
     steps_s.sort_by(f64::total_cmp);
     let rate = steps_s.get(steps_s.len() / 2).map(|step_s| format!("DataRate={:.3}\n", 1.0 / step_s));
     let settings = format!("{}DataType=Quaternion\nversion=3", rate.unwrap_or_default());
-    let cell = |q: &Rotation| format!("{:.7},{:.7},{:.7},{:.7}", q.w, q.i, q.j, q.k);
-    let rows = rows.iter().map(|(time_s, rotations)| (*time_s, rotations.iter().map(cell).collect()));
-    write_storage(path, &settings, &worn.iter().map(sensor_name).collect::<Vec<_>>(), rows)
+    let (names, times_s): (Vec<_>, Vec<_>) =
+        (worn.iter().map(sensor_name).collect(), rows.iter().map(|row| row.0).collect());
+    write_storage(path, &settings, &names, &times_s, |at, row| {
+        for q in &rows[at].1 {
+            row.fixed::<7>(q.w).fixed::<7>(q.i).fixed::<7>(q.j).fixed::<7>(q.k).tab();
+        }
+    })
 }
 
 /// OpenSense finds a sensor's body by this name.
@@ -171,11 +175,17 @@ fn write_storage(
     path: &Path,
     settings: &str,
     names: &[String],
-    mut rows: impl Iterator<Item = (f64, Vec<String>)>,
+    times_s: &[f64],
+    add_cells: impl Fn(usize, &mut RowWriter),
 ) -> Result<()> {
-    let mut file = AtomicFile::create(path)?;
+    let (mut file, mut row) = (AtomicFile::create(path)?, RowWriter::default());
+    let mut write = |file: &mut AtomicFile, (at, &time_s): (usize, &f64)| {
+        add_cells(at, row.exact(time_s).tab());
+        row.end_row();
+        row.drain_into(file)
+    };
     writeln!(file, "{settings}\nendheader\ntime\t{}", names.join("\t"))
-        .and_then(|()| rows.try_for_each(|(time_s, cells)| writeln!(file, "{time_s}\t{}", cells.join("\t"))))
+        .and_then(|()| times_s.iter().enumerate().try_for_each(|own| write(&mut file, own)))
         .map_err(|cause| Error::write(path, cause))?;
     file.commit()
 }

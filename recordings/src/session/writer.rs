@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -18,8 +18,10 @@ use super::messages::{EstimateMessage, SampleMessage, estimate_legend, log_time_
 use super::*;
 use crate::{Error, Result};
 
-/// Nothing waits longer than this to reach the disk.
+/// Nothing waits much longer than this to reach the disk.
 const SYNC_INTERVAL: Duration = Duration::from_millis(250);
+/// Messages gather for this long, since waking for each costs more than writing it.
+const NAP: Duration = Duration::from_millis(10);
 /// Messages that may wait for a slow disk before tracking does: about ten seconds' worth.
 const QUEUE: usize = 8192;
 
@@ -147,7 +149,7 @@ fn write_entries(file: &File, entries: &Receiver<Entry>) -> std::result::Result<
 
     let (mut sequences, mut synced) = ([0u32; 5], Instant::now());
     loop {
-        match entries.recv_timeout(SYNC_INTERVAL.saturating_sub(synced.elapsed())) {
+        match entries.try_recv() {
             Ok((topic, time_s, bytes)) => {
                 let (sequence, time_ns) = (&mut sequences[topic as usize], log_time_ns(time_s));
                 *sequence = sequence.wrapping_add(1);
@@ -159,8 +161,8 @@ fn write_entries(file: &File, entries: &Receiver<Entry>) -> std::result::Result<
                 };
                 writer.write_to_known_channel(&header, &bytes)?;
             }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => break,
+            Err(TryRecvError::Empty) => thread::sleep(NAP),
+            Err(TryRecvError::Disconnected) => break,
         }
         if synced.elapsed() >= SYNC_INTERVAL {
             writer.flush()?;
