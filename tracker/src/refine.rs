@@ -20,6 +20,8 @@ const MOST_PASSES: usize = 4;
 const SETTLED_RAD: f64 = 0.17;
 /// A joint this far from its expected turn is beyond the reach of one linearisation.
 const FAR_RAD: f64 = 0.7;
+/// The cosine of half the turn, 16°, beyond which a segment has leapt from one frame to the next.
+const LEAP_COSINE: f64 = 0.99;
 /// While a limb's tilt is further off than this, its heading means little.
 const TILTED_RAD: f64 = 0.5;
 /// The chance of a mistaken front beyond which a heading is not used.
@@ -89,15 +91,18 @@ impl Refiner {
         let sensors = &sensors[..worn.len()];
         let (problem, mut offsets) = (Problem { expected, sensors, senses, seats }, None);
 
-        // From far off, a few passes can land anywhere, so the last pose is the better start. But it can hold on to a
-        // twisted solution, which only a fresh start shows up.
-        let last = self.far.take().filter(|_| step_s.is_some_and(|step_s| step_s <= SILENT_S));
-        let carried = last.map(|last| self.descend(&problem, Some(last), &mut offsets));
         let mut best = self.descend(&problem, None, &mut offsets);
-        if let Some(carried) =
-            carried.filter(|carried| carried.is_settled && (!best.is_settled || carried.cost < best.cost))
-        {
-            best = self.descend(&problem, Some(carried.pose), &mut offsets);
+        // From far off, a few passes can land anywhere, which shows as a leap from the last pose. That is then the
+        // better start, unless it only holds on to a twisted solution.
+        let has_leapt = |last: &Pose| {
+            Segment::ALL.iter().any(|&segment| last[segment].dot(&best.pose[segment]).abs() < LEAP_COSINE)
+        };
+        let last = self.far.take().filter(|_| step_s.is_some_and(|step_s| step_s <= SILENT_S));
+        if let Some(last) = last.filter(|last| !best.is_settled || has_leapt(last)) {
+            let carried = self.descend(&problem, Some(last), &mut offsets);
+            let is_better = carried.is_settled && (!best.is_settled || carried.cost < best.cost);
+            // The rows must be those of the pose that is kept.
+            best = if is_better { carried } else { self.descend(&problem, None, &mut offsets) };
         }
         self.far = best.is_far.then_some(best.pose);
         best.pose
