@@ -18,6 +18,9 @@ pub struct Calibrating {
     /// Calibrate from a recording in which the wearer keeps still and then moves; it may be the input
     #[arg(long, value_name = "FILE", conflicts_with = "calibrate")]
     pub calibrate_from: Option<PathBuf>,
+    /// The wearer calibrates sitting down; this cannot be seen unless they also stand up
+    #[arg(long)]
+    seated: bool,
     /// Angles that a clinician measured in the calibration posture, such as knee_flexion_r=15
     #[arg(long, value_name = "ANGLE=DEGREES", num_args = 1.., value_parser = measured_angle)]
     posture: Vec<(Angle, f64)>,
@@ -36,11 +39,12 @@ impl Calibrating {
         if self.calibrate || self.calibrate_from.is_some() {
             (preparation.calibrates, preparation.calibration) = (self.calibrate, None);
         }
+        let is_to_come = self.calibrate_from.is_some() || preparation.calibrates || !has_model;
+        if (self.seated || !self.posture.is_empty()) && (!is_to_come || preparation.calibration.is_some()) {
+            let option = if self.seated { "--seated" } else { "--posture" };
+            bail!("{option} describes the posture in a calibration; add --calibrate or --calibrate-from FILE");
+        }
         if !self.posture.is_empty() {
-            let is_to_come = self.calibrate_from.is_some() || preparation.calibrates || !has_model;
-            if !is_to_come || preparation.calibration.is_some() {
-                bail!("--posture describes the posture in a calibration; add --calibrate or --calibrate-from FILE");
-            }
             if let Some(at) = (1..self.posture.len())
                 .find(|&at| self.posture[..at].iter().any(|(angle, _)| *angle == self.posture[at].0))
             {
@@ -54,6 +58,9 @@ impl Calibrating {
                 let own = SessionReader::open(path)?.header().preparation.clone();
                 (preparation.measured_deg, preparation.is_seated) = (own.measured_deg, own.is_seated);
             }
+        }
+        preparation.is_seated |= self.seated;
+        if let Some(path) = &self.calibrate_from {
             preparation.calibration = Some(calibrate(open_samples(path, import)?, &preparation)?);
         }
         Ok(preparation)

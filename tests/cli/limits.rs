@@ -63,7 +63,7 @@ fn headers_that_lie_about_their_size() {
     for (at, bytes) in [(0, &[92, 1][..]), (40, &[3, 0, 0, 3, 0, 3, 0, 3]), (70, &[64]), (344, b"n+1")] {
         nifti[at..][..bytes.len()].copy_from_slice(bytes);
     }
-    let dicom = [&[0; 128][..], b"DICM\x02\0\x10\0UI\x14\01.2.840.10008.1.2.1\0\xe0\x7f\x10\0OW\0\0\xf0\xff\xff\x7f"];
+    let dicom = [&[0; 128][..], b"DICM\x02\0\x10\0UI\x14\x001.2.840.10008.1.2.1\0\xe0\x7f\x10\0OW\0\0\xf0\xff\xff\x7f"];
     let header = [&b"IHDR"[..], &8000_u32.to_be_bytes(), &8000_u32.to_be_bytes(), &[16, 6, 0, 0, 0]].concat();
     let png =
         [b"\x89PNG\r\n\x1a\n\0\0\0\x0d", &header[..], &crc32fast::hash(&header).to_be_bytes(), b"\0\0\0\x01IDATx"];

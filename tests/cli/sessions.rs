@@ -59,6 +59,25 @@ fn a_session_holds_everything_replays_exactly_and_is_never_overwritten() {
 }
 
 #[test]
+fn a_seated_wearer_has_bent_knees_live_and_in_a_replay() {
+    let lab = Lab::new();
+    let rows =
+        (0..200).flat_map(|tick| ["thigh_r", "shank_r"].map(|at| format!("{},{at},1,0,0,0\n", f64::from(tick) / 50.0)));
+    lab.write("still.csv", "time_s,placement,qw,qx,qy,qz\n".to_owned() + &rows.collect::<String>());
+    lab.run("track --input still.csv --seated --record sat.mcap");
+    for (arguments, knee_deg) in [
+        ("still.csv", 0.0),
+        ("still.csv --seated", 90.0),
+        ("still.csv --seated --calibrate-from still.csv", 90.0),
+        ("sat.mcap", 90.0),
+        ("still.csv --calibrate-from sat.mcap", 90.0),
+    ] {
+        let knees = lab::Table(lab.run(&format!("track --input {arguments}"))).numbers("knee_flexion_r_deg");
+        assert!((knees[199] - knee_deg).abs() < 3.0, "{arguments}: {}", knees[199]);
+    }
+}
+
+#[test]
 fn a_session_cut_anywhere_opens_up_to_the_cut() {
     let lab = recorded();
     let (whole, all) = (lab.bytes("walk.mcap"), samples(&lab, "walk.mcap").unwrap());
