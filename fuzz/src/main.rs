@@ -10,7 +10,8 @@ use std::sync::{Arc, LazyLock};
 use kinefold_measures::{Analysis, Report};
 use kinefold_models::{MotionModel, Reading, Rotation, Sample, Vector};
 use kinefold_recordings::{
-    Import, MatrixOptions, open_samples, read_kit, read_matrix, read_motion, read_npy, read_slice_labels, read_study,
+    ClinicalColumns, Import, MatrixOptions, open_samples, read_clinical, read_kit, read_matrix, read_motion, read_npy,
+    read_slice_labels, read_study,
 };
 use kinefold_sensors::devices::{self, Decoded};
 use kinefold_sensors::frames;
@@ -28,6 +29,7 @@ fn parse(bytes: &[u8]) {
         "study" => {
             let path = file("table.csv", bytes);
             drop((read_study(&path), read_kit(&path), read_motion(&path, None, None), read_slice_labels(&path)));
+            drop(read_clinical(&path, ClinicalColumns { outcomes: &["MMSE".into()], id: None, age: None }));
         }
         "matrix" => drop(read_matrix(&file("matrix.csv", bytes), MatrixOptions::default())),
         "npy" => {

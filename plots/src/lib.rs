@@ -61,5 +61,5 @@ fn short(label: &str) -> String {
 
 /// The room that the longest of some labels needs.
 fn label_width<'a>(labels: impl IntoIterator<Item = &'a String>) -> f64 {
-    labels.into_iter().map(|label| short(label).chars().count()).max().unwrap_or(0) as f64 * 6.6 + 12.0
+    labels.into_iter().map(|label| short(label).chars().count()).max().unwrap_or(0) as f64 * 6.6 + 20.0
 }

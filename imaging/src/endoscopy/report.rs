@@ -1,10 +1,11 @@
 //! The page that shows the three manifolds and the frames of their clusters.
 
-use kinefold_manifold::Points;
-use kinefold_plots::{Chart, Colouring, Line, Page, Picture, lines, pictures, scatter};
+use kinefold_plots::{Colouring, Line, Page, Picture, lines, pictures};
 
 use super::scenes::typical;
 use super::{Fault, Review};
+use crate::picture::plane;
+use crate::statistics::evenly;
 
 const EXAMPLES: usize = 6;
 /// The most segments that get their pictures.
@@ -32,11 +33,6 @@ impl Review {
     }
 }
 
-fn manifold(embedding: &Points, colouring: Colouring) -> Chart {
-    let points: Vec<[f64; 2]> = embedding.rows().map(|row| [row[0].into(), row[1].into()]).collect();
-    scatter(&points, colouring, "First coordinate", "Second coordinate")
-}
-
 pub(super) fn page(review: &Review) -> Page {
     let mut page = Page::new("What is worth watching");
     page.text(&review.summary());
@@ -59,8 +55,7 @@ fn faults(page: &mut Page, review: &Review) {
         let frames: Vec<usize> =
             (0..review.frames.len()).filter(|&frame| review.faults()[frame] == Some(fault)).collect();
         rows.push(vec![format!("{} ({meaning})", fault.name()), frames.len().to_string()]);
-        let count = frames.len().min(EXAMPLES);
-        let spread = (0..count).map(|at| frames[(2 * at + 1) * frames.len() / (2 * count)]);
+        let spread = evenly(frames, EXAMPLES).into_iter();
         examples.extend(spread.map(|frame| review.shown(&format!("{}:", fault.name()), frame)));
     }
     page.table(&["Fault", "Frames"], &rows);
@@ -69,7 +64,7 @@ fn faults(page: &mut Page, review: &Review) {
     }
     let names: Vec<String> =
         review.faults().iter().map(|fault| fault.map_or("informative", Fault::name).into()).collect();
-    page.figure("The manifold of power spectra", manifold(&review.quality.embedding, Colouring::Groups(&names)));
+    page.figure("The manifold of power spectra", plane(review.quality.embedding.rows(), Colouring::Groups(&names)));
 }
 
 fn scenes(page: &mut Page, review: &Review) {
@@ -78,7 +73,7 @@ fn scenes(page: &mut Page, review: &Review) {
     if let Some(embedding) = &review.scenes.embedding {
         let names: Vec<String> =
             review.informative.iter().map(|&frame| format!("Scene {}", review.scenes()[frame])).collect();
-        page.figure("The manifold of cross-correlation", manifold(embedding, Colouring::Groups(&names)));
+        page.figure("The manifold of cross-correlation", plane(embedding.rows(), Colouring::Groups(&names)));
     }
     let spans = (1..).map_while(|scene| {
         let members: Vec<usize> =
@@ -112,7 +107,7 @@ fn segments(page: &mut Page, review: &Review) {
         let names: Vec<String> = numbers.iter().map(|number| format!("Segment {number}")).collect();
         let are_few = review.segments().len() <= Colouring::MOST_GROUPS;
         let colouring = if are_few { Colouring::Groups(&names) } else { Colouring::Scale(&numbers) };
-        page.figure("The manifold of optical flow, coloured by segment", manifold(embedding, colouring));
+        page.figure("The manifold of optical flow, coloured by segment", plane(embedding.rows(), colouring));
     }
     let every = review.segments().len().div_ceil(MOST_SHOWN);
     if every > 1 {

@@ -155,8 +155,11 @@ fn embedding(model: &Model) -> Chart {
     plane(model.coordinates().rows(), Colouring::Groups(&names))
 }
 
-/// Draws the volumes among some scans, each of which comes with its slices' indices and regions.
-fn front_views<'a>(page: &mut Page, scans: impl Iterator<Item = (&'a Stack, Vec<(usize, usize)>)>, regions: &[String]) {
+/// A scan, with its slices' indices and regions.
+type Marked<'a> = (&'a Stack, Vec<(usize, usize)>);
+
+/// Draws the volumes among some scans.
+fn front_views<'a>(page: &mut Page, scans: impl Iterator<Item = Marked<'a>>, regions: &[String]) {
     let volumes = (1..).zip(scans).filter(|(_, (stack, _))| stack.slices.len() > 1).take(MOST_VOLUMES);
     let view = |number: usize, stack: &Stack, labels: &[(usize, usize)]| {
         let runs: Vec<_> = labels.chunk_by(|a, b| a.1 == b.1).collect();
