@@ -105,12 +105,12 @@ class Bench:
         used = self.run("imaging slices classify bodies --model trained/model.kfs --output labelled")
         yield "`imaging slices classify`", "the same", used
 
-        ages = self.random.uniform(50, 95, self.count(120))
+        ages = self.random.uniform(50, 95, max(20, self.count(50)))
         for number, age in enumerate(ages):
             self.save(f"brains/s{number}.npy", inputs.brain(age, self.random))
         (self.folder / "ages.csv").write_text("id,age\n" + "".join(f"s{at},{age:.0f}\n" for at, age in enumerate(ages)))
-        used = self.run("imaging population brains --clinical ages.csv --predict age --output brains-out")
-        yield "`imaging population`", "120 slices of 160 × 160", used
+        used = self.run("imaging population brains --table ages.csv --predict age --output brains-out")
+        yield "`imaging population`", "50 slices of 160 × 160; at least 20", used
 
 
 def main() -> None:
@@ -134,7 +134,9 @@ def main() -> None:
                     for what, size, used in getattr(Bench(kinefold, Path(folder), scale, arguments.seed), part)():
                         rows.setdefault((what, size), {})[scale] = used
             for (what, size), costs in rows.items():
-                cells = [f"{costs[at].wall_s:.2f} s, {costs[at].peak_mb:.0f} MB" if at in costs else "" for at in SCALES]
+                cells = [
+                    f"{costs[at].wall_s:.2f} s, {costs[at].peak_mb:.0f} MB" if at in costs else "" for at in SCALES
+                ]
                 growth = f"{costs[10].wall_s / costs[1].wall_s:.1f}" if 10 in costs and costs[1].wall_s > 0.02 else ""
                 print(f"| {' | '.join([what, size, *cells, growth])} |", flush=True)
 

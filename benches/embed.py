@@ -111,12 +111,18 @@ class Bench:
             points, options = make(), f"--neighbours {K} --dims 2"
             array, table = self.save(points), self.save(points, "in.csv")
             peer = lambda solver: SpectralEmbedding(2, n_neighbors=K, eigen_solver=solver, random_state=0, n_jobs=-1)
-            jobs = [lambda: name in FILLS_IN or peer("arpack").fit(points), lambda: peer("amg").fit(points), lambda: self.run(array, options)]
+            jobs = [
+                lambda: name in FILLS_IN or peer("arpack").fit(points),
+                lambda: peer("amg").fit(points),
+                lambda: self.run(array, options),
+            ]
             jobs += [lambda: self.run(table, options)] * (points.shape[1] <= 2048)
             arpack, amg, ours, text = [*self.best_seconds(*jobs), np.nan][:4]
             arpack = np.inf if name in FILLS_IN else arpack
             size, bar = " × ".join(f"{length:,}" for length in points.shape), min(arpack, amg)
-            print(f"| {name} | {size} | {ours:.3f} | {text:.3f} | {arpack:.3f} | {amg:.3f} | {ours / bar:.2f} | {text / bar:.2f} |")
+            print(
+                f"| {name} | {size} | {ours:.3f} | {text:.3f} | {arpack:.3f} | {amg:.3f} | {ours / bar:.2f} | {text / bar:.2f} |"
+            )
 
     def speed(self) -> None:
         self.eigenmaps(SHAPES)
@@ -134,7 +140,9 @@ class Bench:
                 lambda: self.run(array, options),
                 lambda: peer.fit(points),
             )
-            print(f"| {name} | {len(points):,} | {exact:.3f} | {usual:.3f} | {theirs:.3f} | {degrees(self.table(), peer.embedding_):.2f}° |")
+            print(
+                f"| {name} | {len(points):,} | {exact:.3f} | {usual:.3f} | {theirs:.3f} | {degrees(self.table(), peer.embedding_):.2f}° |"
+            )
 
     def agreement(self) -> None:
         print("| Input | Method | Eigenvalues, relative | Largest angle |")
@@ -153,7 +161,9 @@ class Bench:
             ]:
                 said = self.run(self.save(points), f"--neighbours {K} --method {options}")
                 ours = np.array(re.findall(r"Eigenvalues: (.*);", said)[0].split(","), float)
-                print(f"| {name} | {options.split()[0]} | {abs(ours / theirs - 1).max():.0e} | {degrees(self.table(), coordinates):.4f}° |")
+                print(
+                    f"| {name} | {options.split()[0]} | {abs(ours / theirs - 1).max():.0e} | {degrees(self.table(), coordinates):.4f}° |"
+                )
 
     def strip(self) -> None:
         print("| Points | Rank correlation with the width: least of 10 | Median | scikit-learn's median |")
@@ -184,7 +194,9 @@ class Bench:
                 back = self.projected(points[folds != fold], test, f"--dims {dims} --method {methods[at]}")
                 errors[fold, at] = np.mean((back - test) ** 2)
             won = [np.sum(errors[:, at] < errors[:, [0, at - 1]].min(axis=1)) for at in (2, 4)]
-            print(f"| {dims} | {' | '.join(f'{error:.0f}' for error in errors.mean(axis=0))} | {won[0]} and {won[1]} of 5 |")
+            print(
+                f"| {dims} | {' | '.join(f'{error:.0f}' for error in errors.mean(axis=0))} | {won[0]} and {won[1]} of 5 |"
+            )
 
     def curve(self) -> None:
         print("| Curve | Points | Noise | Noisy points | Start | Optimised |")
@@ -200,7 +212,9 @@ class Bench:
                 points = curve(rng.random(count)) + rng.normal(0, deviation, (count, 2))
                 fits = [self.projected(points, points, f"--dims 1 --method cem {more}") for more in ("--steps 0", "")]
                 errors.append([np.mean(truth.query(fit)[0] ** 2) for fit in [points, *fits]])
-            print(f"| {name} | {count} | {deviation} | {' | '.join(f'{error:.5f}' for error in np.mean(errors, axis=0))} |")
+            print(
+                f"| {name} | {count} | {deviation} | {' | '.join(f'{error:.5f}' for error in np.mean(errors, axis=0))} |"
+            )
 
     def memory(self) -> None:
         print("| A million points | Options | Seconds | Peak, MB |")

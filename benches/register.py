@@ -21,7 +21,9 @@ CROPS = {2: ((45, 58), (90, 100)), 3: ((50, 63, 50), (80, 90, 60))}
 FAILURE_MM = 2.0
 
 
-def moved_pair(fixed: sitk.Image, moving: sitk.Image, is_crop: bool, random: np.random.Generator):
+def moved_pair(
+    fixed: sitk.Image, moving: sitk.Image, is_crop: bool, random: np.random.Generator
+) -> tuple[sitk.Image, sitk.Image, sitk.Transform]:
     """The fixed image, the moving one after a random motion, and the true transform from fixed to moving."""
     dims = fixed.GetDimension()
     truth = sitk.Euler2DTransform() if dims == 2 else sitk.Euler3DTransform()
@@ -43,7 +45,7 @@ def landmark_error_mm(image: sitk.Image, found: sitk.Transform, truth: sitk.Tran
     return float(np.sqrt(np.mean(np.sum(np.square(misses), axis=1))))
 
 
-def by_kinefold(binary: Path, method: str, folder: Path):
+def by_kinefold(binary: Path, method: str, folder: Path) -> tuple[sitk.Transform, float, float]:
     """The transform, the seconds of the alignment, and those of the whole process with its files and report."""
     command = [binary, "imaging", "register", "fixed.mha", "moving.mha", "--output", "out", "--method", method]
     start = time.perf_counter()
@@ -56,7 +58,7 @@ def by_kinefold(binary: Path, method: str, folder: Path):
     return sitk.ReadTransform(str(folder / "out/transform.tfm")), aligning_s, whole_s
 
 
-def by_simpleitk(folder: Path):
+def by_simpleitk(folder: Path) -> tuple[sitk.Transform, float, float]:
     """The same, where the whole is reading, aligning, and writing the transform and the moved image."""
     start = time.perf_counter()
     fixed, moving = (sitk.ReadImage(folder / name, sitk.sitkFloat32) for name in ("fixed.mha", "moving.mha"))
@@ -67,7 +69,9 @@ def by_simpleitk(folder: Path):
     method.SetMetricSamplingStrategy(method.RANDOM)
     # At most 10,000 samples at each scale, which is about what kinefold takes.
     voxels = fixed.GetNumberOfPixels()
-    method.SetMetricSamplingPercentagePerLevel([min(1.0, 10_000 * shrink ** fixed.GetDimension() / voxels) for shrink in (4, 2, 1)], 1)
+    method.SetMetricSamplingPercentagePerLevel(
+        [min(1.0, 10_000 * shrink ** fixed.GetDimension() / voxels) for shrink in (4, 2, 1)], 1
+    )
     # Gradients of the whole images would take longer than the search.
     method.SetMetricUseFixedImageGradientFilter(False)
     method.SetMetricUseMovingImageGradientFilter(False)
@@ -77,7 +81,9 @@ def by_simpleitk(folder: Path):
     method.SetShrinkFactorsPerLevel([4, 2, 1])
     method.SetSmoothingSigmasPerLevel([2, 1, 0])
     rigid = sitk.Euler2DTransform() if is_flat else sitk.Euler3DTransform()
-    method.SetInitialTransform(sitk.CenteredTransformInitializer(fixed, moving, rigid, sitk.CenteredTransformInitializerFilter.GEOMETRY))
+    method.SetInitialTransform(
+        sitk.CenteredTransformInitializer(fixed, moving, rigid, sitk.CenteredTransformInitializerFilter.GEOMETRY)
+    )
     try:
         found = method.Execute(fixed, moving)
     except RuntimeError:  # The images slid off each other.
@@ -98,7 +104,9 @@ def main() -> None:
     options = parser.parse_args()
     volumes = {name: sitk.ReadImage(options.data / f"volumes/{name}.mha") for name in ("t1", "t2", "pd")}
     random = np.random.default_rng(options.seed)
-    print("| Images | Method | RMS error (mm): T1-T2, T1-PD, T2-PD | Failures | Aligning (s) | Whole (s) |\n|---|---|---|---|---|---|")
+    print(
+        "| Images | Method | RMS error (mm): T1-T2, T1-PD, T2-PD | Failures | Aligning (s) | Whole (s) |\n|---|---|---|---|---|---|"
+    )
     for (dims, starts), is_crop in itertools.product(zip((2, 3), options.starts), (False, True)):
         runs = defaultdict(list)
         for names, start in itertools.product(PAIRS, range(starts)):
@@ -110,14 +118,19 @@ def main() -> None:
                 sitk.WriteImage(moving, folder / "moving.mha")
                 for method in options.methods:
                     is_peer = method == "simpleitk"
-                    found, *times = by_simpleitk(folder) if is_peer else by_kinefold(options.binary.resolve(), method, folder)
+                    found, *times = (
+                        by_simpleitk(folder) if is_peer else by_kinefold(options.binary.resolve(), method, folder)
+                    )
                     runs[method].append([landmark_error_mm(fixed, found, truth), *times])
         title = f"{'cropped' if is_crop else 'whole'} {'slices' if dims == 2 else 'volumes'}"
         for method, rows in runs.items():
             errors, aligning, whole = np.transpose(rows)
             by_pair = ", ".join(f"{np.sqrt(np.mean(pair**2)):.2f}" for pair in errors.reshape(len(PAIRS), -1))
             failures = f"{np.sum(errors > FAILURE_MM)} of {len(errors)}"
-            print(f"| {title} | {method} | {by_pair} | {failures} | {np.median(aligning):.3f} | {np.median(whole):.3f} |", flush=True)
+            print(
+                f"| {title} | {method} | {by_pair} | {failures} | {np.median(aligning):.3f} | {np.median(whole):.3f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

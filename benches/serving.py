@@ -98,7 +98,12 @@ def clinic(kinefold: Path, folder: Path, patients: int) -> Iterator[tuple[str, C
         client.headers["x-csrf-token"] = client.ask("POST", "/api/accounts", account)["csrf"]
         for number in range(patients):
             patient = f"/api/patients/{client.ask('POST', '/api/patients', f'Simulated {number}')}"
-        pairing = ["--clinic", f"127.0.0.1:{client.connection.port}", "--code", client.ask("POST", f"{patient}/pairing")]
+        pairing = [
+            "--clinic",
+            f"127.0.0.1:{client.connection.port}",
+            "--code",
+            client.ask("POST", f"{patient}/pairing"),
+        ]
         output([kinefold, "home", *pairing, "--data", "home", "--port", 0, "--no-open", "--seconds", 0], folder)
         client.headers["authorization"] = f"Bearer {json.loads((folder / 'home/pairing.json').read_text())['token']}"
         yield "upload", cost_within(server, lambda: client.upload("one", folder / "session.mcap"))
