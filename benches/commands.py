@@ -103,7 +103,7 @@ class Bench:
         used = self.run("imaging slices train bodies --labels labels.csv --output trained")
         yield "`imaging slices train`", "20 scans of 30 slices", used
         used = self.run("imaging slices classify bodies --model trained/model.kfs --output labelled")
-        yield "`imaging slices classify`", "the same", used
+        yield "`imaging slices classify`", "the same, with that model", used
 
         ages = self.random.uniform(50, 95, max(20, self.count(50)))
         for number, age in enumerate(ages):

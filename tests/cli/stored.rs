@@ -3,6 +3,8 @@
 use std::f64::consts::PI;
 use std::path::Path;
 
+use kinefold_imaging::output::nifti;
+use kinefold_imaging::{Grid, Image};
 use kinefold_models::Placement;
 use kinefold_recordings::read_kit;
 
@@ -54,4 +56,19 @@ fn a_kit_and_an_embedding_of_version_1() {
     lab.run("embed ends.csv --load fit.kfe --output placed.csv");
     let placed = Table(lab.text("placed.csv")).numbers("y1");
     assert!((placed[0] + 1.4034).abs() < 1e-3 && (placed[1] - 1.4034).abs() < 1e-3, "{placed:?}");
+}
+
+#[test]
+fn a_model_of_slices_of_version_1() {
+    let lab = stored(&["model.kfs"]);
+    for (region, radius, level) in [("lung", 9.0, 20.0), ("pelvis", 4.5, 250.0)] {
+        let value = |[x, y, _]: [usize; 3]| match (x as f32 - 32.0, y as f32 - 32.0) {
+            (x, y) if (x.abs() - 13.0).hypot(y) < radius => level,
+            (x, y) if x.hypot(y) < 27.0 => 120.0,
+            _ => 0.0,
+        };
+        lab.write("new.nii.gz", nifti(&Image::from_fn(Grid::new([64, 64, 1]), value)).unwrap());
+        lab.run("imaging slices classify new.nii.gz --model model.kfs --output out");
+        assert_eq!(Table(lab.text("out/slices.csv")).column("region"), [region]);
+    }
 }

@@ -53,6 +53,7 @@ pub fn below(folder: &Path) -> Vec<PathBuf> {
     paths.flat_map(|path| if path.is_dir() { below(&path) } else { Vec::new() }.into_iter().chain([path])).collect()
 }
 
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn assert_private(folder: &Path) {
     #[cfg(unix)]
     for path in below(folder).into_iter().chain([folder.into()]) {
