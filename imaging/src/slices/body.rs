@@ -68,15 +68,18 @@ fn mask(slice: &Image) -> Image {
 }
 
 fn grown(mask: &Image, radius: usize) -> Image {
-    (0..2).fold(mask.clone(), |mask, axis| {
-        Image::from_fn(mask.grid.clone(), |mut at| {
-            let mut around = at[axis].saturating_sub(radius)..mask.grid.size[axis].min(at[axis] + radius + 1);
-            f32::from(around.any(|place| {
-                at[axis] = place;
-                mask.at(at) > 0.0
-            }))
-        })
-    })
+    let (width, mut mask) = (mask.grid.size[0], mask.clone());
+    // Whole shifted runs are joined, which vectorises: first each row, then the rows as one.
+    for (run, stride) in [(width, 1), (mask.values.len(), width)] {
+        let before = mask.values.clone();
+        for (out, from) in mask.values.chunks_mut(run).zip(before.chunks(run)) {
+            for shift in (1..=radius).map(|away| (away * stride).min(run)) {
+                out.iter_mut().zip(&from[shift..]).for_each(|(out, value)| *out = out.max(*value));
+                out[shift..].iter_mut().zip(from).for_each(|(out, value)| *out = out.max(*value));
+            }
+        }
+    }
+    mask
 }
 
 fn shrunk(mask: &Image, radius: usize) -> Image {

@@ -123,17 +123,19 @@ impl<'a> Classification<'a> {
     pub fn of(model: &'a Model, inputs: &[PathBuf], progress: Progress) -> Result<Self> {
         let paths = scans(inputs)?;
         let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
-        let label = |(done, stack): (usize, Stack)| {
-            progress("Labelling the slices", done, paths.len());
-            let values: Vec<f32> =
-                stack.bodies().flat_map(|slice| stack.descriptor(slice, model.has_context)).collect();
-            let (coordinates, votes) = model.place(&Points::new(values.len() / stack.bodies().count(), values)?)?;
-            let mut votes = votes.into_iter();
-            let votes = stack.slices.iter().map(|slice| slice.as_ref().and_then(|_| votes.next())).collect();
-            Ok(Classified { stack, coordinates, votes })
-        };
         let stacks = Stack::read_all(&paths, MOST_CLASSIFIED_SLICES, progress)?;
-        Ok(Self { model, scans: stacks.into_iter().enumerate().map(label).collect::<Result<_>>()? })
+        progress("Labelling the slices", 0, 0);
+        // All at once, since each search first prepares the whole model.
+        let bodies = || stacks.iter().flat_map(|stack| stack.bodies().map(move |slice| (stack, slice)));
+        let values: Vec<f32> = bodies().flat_map(|(stack, slice)| stack.descriptor(slice, model.has_context)).collect();
+        let (coordinates, votes) = model.place(&Points::new(values.len() / bodies().count().max(1), values)?)?;
+        let (mut rows, mut votes) = (0.., votes.into_iter());
+        let label = |stack: Stack| Classified {
+            coordinates: coordinates.select(rows.by_ref().take(stack.bodies().count())),
+            votes: stack.slices.iter().map(|slice| slice.as_ref().and_then(|_| votes.next())).collect(),
+            stack,
+        };
+        Ok(Self { model, scans: stacks.into_iter().map(label).collect() })
     }
 
     /// The region of every slice, scan after scan; none for a slice of air.
