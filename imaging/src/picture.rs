@@ -40,7 +40,7 @@ pub fn grey(image: &Image) -> Picture {
 }
 
 /// A grey image, or the red, green and blue of one, in a given window.
-pub fn windowed(channels: &[Image], window: Window) -> Picture {
+pub(crate) fn windowed(channels: &[Image], window: Window) -> Picture {
     let Grid { size: [width, height, _], spacing_mm, .. } = channels[0].grid;
     let extent_mm = [width as f64 * spacing_mm.x, height as f64 * spacing_mm.y];
     let pixel_mm = spacing_mm.x.min(spacing_mm.y).max(extent_mm[0].max(extent_mm[1]) / LONGEST_SIDE as f64);
@@ -55,7 +55,7 @@ pub fn windowed(channels: &[Image], window: Window) -> Picture {
 }
 
 /// Two images on one grid, the first in magenta and the second in green, so that they are grey where they agree.
-pub fn overlay(first: &Image, second: &Image) -> Picture {
+pub(crate) fn overlay(first: &Image, second: &Image) -> Picture {
     let [first, second] = [first, second].map(|image| {
         let slice = image.middle_slice();
         let window = Window::of(&slice.values);

@@ -6,7 +6,7 @@ pub fn mean(values: &[f32]) -> f32 {
 }
 
 /// The value with `share` of the others below it.
-pub fn quantile(values: &[f32], share: f64) -> f32 {
+pub(crate) fn quantile(values: &[f32], share: f64) -> f32 {
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
     *values.to_vec().select_nth_unstable_by((share * last as f64).round() as usize, f32::total_cmp).1
 }

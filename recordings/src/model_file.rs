@@ -17,7 +17,7 @@ pub fn read_model(path: &Path) -> Result<MotionModel> {
 }
 
 /// The bytes of a model of any kind. One over `most_mib` is refused, with this `remedy`.
-pub fn read_whole(path: &Path, most_mib: u64, remedy: &str) -> Result<Vec<u8>> {
+pub(crate) fn read_whole(path: &Path, most_mib: u64, remedy: &str) -> Result<Vec<u8>> {
     let unreadable = |cause| Error::read(path, cause);
     let file = std::fs::File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();

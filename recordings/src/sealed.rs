@@ -6,7 +6,8 @@ use kinefold_models::{ModelFileError, seal, unseal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, read_whole};
+use crate::model_file::read_whole;
+use crate::{Error, Result};
 
 /// One kind of such a file.
 pub struct Sealed {

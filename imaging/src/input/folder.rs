@@ -9,7 +9,7 @@ const MOST_FILES: usize = 500_000;
 
 /// The images directly in a folder, in natural order (2 before 10). Hidden files and those of other kinds are passed
 /// over; a folder with no image is refused.
-pub fn image_files(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn image_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let (mut files, mut inner) = (Vec::new(), None);
     for (count, entry) in folder.read_dir().map_err(|cause| Error::read(folder, cause))?.enumerate() {
         let entry = entry.map_err(|cause| Error::read(folder, cause))?;
