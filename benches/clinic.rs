@@ -16,7 +16,7 @@ use tokio::time::{Instant, interval_at, timeout_at};
 
 const VIEWERS: usize = 50;
 const RATE_HZ: u32 = 30;
-/// That of a whole body with every angle.
+/// About that of a whole body with every angle.
 const FRAME_BYTES: usize = 4300;
 const WARM_UP: Duration = Duration::from_secs(3);
 const MEASURED: Duration = Duration::from_secs(15);
@@ -27,7 +27,7 @@ async fn main() {
     println!(
         "| Homes | Frames shown, % | Median, ms | 99th percentile, ms | Server's memory, MB | Server's cores |\n|---|---|---|---|---|---|"
     );
-    for homes in if counts.is_empty() { vec![500, 1000, 2000] } else { counts } {
+    for homes in if counts.is_empty() { vec![500, 1000, 2000, 3000] } else { counts } {
         measure(homes).await;
     }
 }
