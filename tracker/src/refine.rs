@@ -3,6 +3,7 @@
 //! This is an iterated Kalman update of the joints' turns. Each sensor measures two components of tilt, and a
 //! heading up to its offset. A miss is shared among the joints that lead to the sensor, by how doubtful each is.
 
+use std::f64::consts::PI;
 use std::sync::LazyLock;
 
 use kinefold_models::rotation::{about_z, twist_rad};
@@ -44,6 +45,8 @@ struct Fit {
     pose: Pose,
     /// The squared misses of the sensors and the joints, in standard deviations.
     cost: f64,
+    /// The furthest that the last pass turned a joint.
+    step_rad: f64,
     is_settled: bool,
     is_far: bool,
 }
@@ -100,9 +103,15 @@ impl Refiner {
         let last = self.far.take().filter(|_| step_s.is_some_and(|step_s| step_s <= SILENT_S));
         if let Some(last) = last.filter(|last| !best.is_settled || has_leapt(last)) {
             let carried = self.descend(&problem, Some(last), &mut offsets);
-            let is_better = carried.is_settled && (!best.is_settled || carried.cost < best.cost);
-            // The rows must be those of the pose that is kept.
-            best = if is_better { carried } else { self.descend(&problem, None, &mut offsets) };
+            best = if carried.is_settled && (!best.is_settled || carried.cost < best.cost) {
+                carried
+            } else if best.step_rad < PI {
+                // The rows must be those of the pose that is kept.
+                self.descend(&problem, None, &mut offsets)
+            } else {
+                // Half a turn from the expected pose there is no one way back to it, so the last stands in for it.
+                Fit { is_far: true, ..self.descend(&Problem { expected: &last, ..problem }, None, &mut offsets) }
+            };
         }
         self.far = best.is_far.then_some(best.pose);
         best.pose
@@ -111,7 +120,7 @@ impl Refiner {
     /// Iterates from `start`, or from the expected pose. The headings' `offsets` are learned once a frame.
     fn descend(&mut self, problem: &Problem, start: Option<Pose>, offsets: &mut Option<Offsets>) -> Fit {
         let turns_of = |pose: &Pose| Segment::ALL.map(|segment| -pose.joint_turn_to(problem.expected, segment));
-        let (mut pose, mut is_settled) = (start.unwrap_or(*problem.expected), false);
+        let (mut pose, mut step_rad, mut is_settled) = (start.unwrap_or(*problem.expected), 0.0, false);
         let mut turns = start.as_ref().map_or([Vector::zeros(); Segment::COUNT], turns_of);
         let tilts = 2 * problem.sensors.len();
         for pass in 0..MOST_PASSES {
@@ -131,14 +140,15 @@ impl Refiner {
             let steps = Segment::ALL
                 .map(|segment| Vector::from_column_slice(&best[3 * segment.index()..][..3]) - turns[segment.index()]);
             pose = self.turned(&pose, &steps);
-            is_settled = is_level && steps.iter().all(|step| step.norm_squared() < SETTLED_RAD.powi(2));
+            step_rad = steps.iter().map(Vector::norm_squared).fold(0.0, f64::max).sqrt();
+            is_settled = is_level && step_rad < SETTLED_RAD;
             if is_settled {
                 break;
             }
             turns = turns_of(&pose);
         }
         let cost = (0..self.used).map(|row| self.rows[row][self.count + FREEDOMS].powi(2)).sum();
-        Fit { pose, cost, is_settled, is_far: turns.iter().any(|turn| turn.norm_squared() > FAR_RAD.powi(2)) }
+        Fit { pose, cost, step_rad, is_settled, is_far: turns.iter().any(|turn| turn.norm_squared() > FAR_RAD.powi(2)) }
     }
 
     /// Fills the rows for a pose that is `turns` from the expected one, and returns the largest error of tilt.
