@@ -169,6 +169,13 @@ async fn everything_is_exported_survives_a_restore_and_is_erased_without_trace()
     assert_eq!(get(&home, "/link/sessions/zyxwv").await["is_complete"], true);
     assert_private(&folder.path().join("clinic"));
 
+    let mut damaged = bytes.clone();
+    damaged[bytes.len() / 2] ^= 1;
+    std::fs::write(folder.path().join("clinic/patients/1/sessions/zyxwv.mcap"), &damaged).unwrap();
+    let exported = clinician.fetch(Method::GET, &format!("{patient}/everything.tar"), "").await.unwrap();
+    tar::Archive::new(&exported[..]).unpack(folder.path().join("export")).unwrap();
+    assert!(read("sessions/zyxwv.mcap") == damaged && read("no-report.txt").starts_with(b"A session is damaged"));
+
     assert_eq!(status(&clinician, Method::DELETE, &patient, "").await, 200);
     assert_eq!(
         [status(&clinician, Method::GET, &patient, "").await, status(&home, Method::GET, "/link/assignment", "").await],
